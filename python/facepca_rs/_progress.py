@@ -1,0 +1,27 @@
+"""Progress reports from long calls."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[str, float], object]
+
+listener: ContextVar[Listener | None] = ContextVar("facepca_progress", default=None)
+
+
+@contextmanager
+def progress(callback: Listener) -> Iterator[None]:
+    """Call ``callback(stage, fraction)`` during this thread's long calls inside the block.
+
+    An exception from the callback stops the call and leaves the model as it was.
+    """
+    token = listener.set(callback)
+    try:
+        yield
+    finally:
+        listener.reset(token)
+
+
+def report(stage: str, fraction: float) -> None:
+    if callback := listener.get():
+        callback(stage, fraction)
