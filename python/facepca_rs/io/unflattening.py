@@ -1,0 +1,61 @@
+"""Rows of pixels back to upright faces, where a file does not say how they were flattened."""
+
+import math
+
+import numpy as np
+
+from .decoding import Pixels, Size
+
+_SAMPLE_IMAGES = 200
+_MAX_ASPECT = 3
+_CLEAR_DIP = 0.95
+_CLEARLY_MORE_SYMMETRIC = 0.6
+
+
+def unflatten(rows: Pixels, sides: Size | None) -> Pixels:
+    """(N, D) to (N, H, W). MATLAB flattens column by column, but files written from NumPy do not."""
+    count, pixels = rows.shape
+    sample = rows[:: math.ceil(count / _SAMPLE_IMAGES)].astype(np.float64)
+    if sides and math.prod(sides) != pixels:
+        raise ValueError(f"its images have {pixels} pixels, not the stated {sides[0]} × {sides[1]}")
+    run = _run_length(sample, sides)
+    by_rows = rows.reshape(count, -1, run)
+    if sides and sides[0] != sides[1]:
+        is_row_major = run == sides[1]
+    else:
+        # A mean face is its own mirror image from left to right, and not from top to bottom.
+        mean = by_rows.mean(axis=0)
+        is_row_major = _asymmetry(mean) < _CLEARLY_MORE_SYMMETRIC * _asymmetry(mean.T)
+    return by_rows if is_row_major else by_rows.transpose(0, 2, 1)
+
+
+def _run_length(sample: Pixels, sides: Size | None) -> int:
+    """The length of a stored column or row: pixels that far apart are neighbours, and so alike."""
+    pixels = sample.shape[1]
+    side = math.isqrt(pixels)
+    lengths = sides or [
+        length
+        for length in range(max(2, math.isqrt(pixels // _MAX_ASPECT)), math.isqrt(pixels * _MAX_ASPECT) + 1)
+        if pixels % length == 0
+    ]
+
+    def contrast(lag: int) -> float:
+        return float(np.abs(sample[:, lag:] - sample[:, :-lag]).mean())
+
+    best = min((length for length in lengths if 2 < length < pixels - 2), key=contrast, default=None)
+    if best and contrast(best) < _CLEAR_DIP * min(contrast(best - 2), contrast(best + 2)):
+        return best
+    if sides:
+        return sides[0]
+    if side * side == pixels:
+        return side
+    raise ValueError(
+        f"cannot tell the height and width of images of {pixels} pixels; "
+        "add variables height and width, or save a height × width × N array"
+    )
+
+
+def _asymmetry(image: Pixels) -> float:
+    """How far the image is from its left-right mirror image, once light from one side is taken out."""
+    detail = image - image.mean(axis=0) - image.mean(axis=1, keepdims=True) + image.mean()
+    return float(np.abs(detail - detail[:, ::-1]).mean())
