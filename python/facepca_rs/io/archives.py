@@ -127,7 +127,7 @@ class _Tar(Archive):
             return stream.read(min(most, member.size))
 
     def _check_end(self) -> None:
-        """tarfile takes a cut or damaged header for the end, and stops short of the compression's checksum."""
+        """tarfile takes a cut or damaged header for the end, and stops short of gzip's checksum."""
         stream = self._file.fileobj
         assert stream is not None
         if stream.tell() != self._file.offset + tarfile.BLOCKSIZE:

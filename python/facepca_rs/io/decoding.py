@@ -153,7 +153,7 @@ def _deep_grey(image: Image.Image) -> Image.Image:
         white = 2 ** tiff_tags.get(ExifTags.Base.BitsPerSample, (16,))[0] - 1
     if not (values.min() >= 0 and values.max() <= white):
         raise ValueError("its pixels are not within 0…1 or 0…255")
-    grey = (values / (white / 255)).astype(np.float32)
+    grey = (values * np.float64(255 / white)).astype(np.float32)
     if tiff_tags.get(ExifTags.Base.PhotometricInterpretation) == 0:
         grey = 255 - grey  # "White is zero", which Pillow undoes only up to 8 bits.
     if "transparency" in image.info:

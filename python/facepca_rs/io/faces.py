@@ -78,6 +78,8 @@ def load_faces(path: StrPath, *, size: Size | None = None, lazy: bool = False) -
     if head.startswith(b"MATLAB ") or source.suffix.lower() == ".mat":
         images, labels = read_matlab(source, size)
         return Faces(images, labels, [f"{source}#{number}" for number in range(1, len(images) + 1)])
+    if source.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ValueError(f"{source}: spreadsheets cannot be read; save the list as CSV in UTF-8")
     if is_archive(source):
         with open_archive(source) as archive:
             paths, people = label_images(archive.inventory, is_archive=True)

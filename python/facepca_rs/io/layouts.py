@@ -1,8 +1,8 @@
 """Who is in each image of a folder or an archive, going by where it lies."""
 
-import os
 import re
 import unicodedata
+from itertools import takewhile
 
 from .inventory import Found, Inventory
 from .ordering import name_key
@@ -15,25 +15,35 @@ _OCCASION = re.compile(r"(session|video|clip|take|day)[ _-]?\d+|(19|20)\d\d([ _-
 def label_images(inventory: Inventory, *, is_archive: bool = False) -> tuple[list[str], list[str]]:
     """The faces' paths and people, in natural order of people and then of files."""
     images = inventory.sorted_images()
-    wrappers = os.path.commonprefix([image.parts[:-1] for image in images])
+    levels = zip(*(image.parts[:-1] for image in images), strict=False)
+    wrappers = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
     depth = len(wrappers)
     if any(len(image.parts) > depth + 1 for image in images):
         images = _without_loose_images(images, depth, inventory)
         _check_folders_are_people(images, depth, inventory.root)
         people = [image.parts[depth] for image in images]
     else:
-        try:
-            people = people_from_names([_composed(image.parts[-1]) for image in images])
-        except ValueError as error:
-            # A lone subfolder of numbered files is one person. An archive's top folder is just its wrapper.
-            if not (isinstance(error, NamelessError) and depth > int(is_archive)):
-                raise ValueError(
-                    f"{inventory.root}: {error}; use a folder for each person, or a list of path;label"
-                ) from None
-            people = [wrappers[-1]] * len(images)
+        # An archive's top folder is just its wrapper.
+        subfolder = wrappers[-1] if depth > int(is_archive) else None
+        people = _people_in_one_folder(
+            [_composed(image.parts[-1]) for image in images], subfolder, inventory.root
+        )
     faces = [(image.path, _composed(person)) for image, person in zip(images, people, strict=True)]
     faces.sort(key=lambda face: name_key(face[1]))
     return [path for path, _ in faces], [person for _, person in faces]
+
+
+def _people_in_one_folder(files: list[str], subfolder: str | None, root: str) -> list[str]:
+    try:
+        return people_from_names(files)
+    except ValueError as error:
+        # A lone subfolder is one person, if its files name nobody else.
+        if subfolder and (
+            isinstance(error, NamelessError)
+            or all(file.casefold().startswith(_composed(subfolder).casefold()) for file in files)
+        ):
+            return [subfolder] * len(files)
+        raise ValueError(f"{root}: {error}; use a folder for each person, or a list of path;label") from None
 
 
 def _composed(name: str) -> str:

@@ -16,6 +16,9 @@ _DELIMITERS = ("\t", ";", ",", "|", " ")
 # Best first: "id" is a person's only where nothing else is.
 _LABEL_HEADINGS = (("label",), ("person", "subject", "identity", "class", "name"), ("id",))
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_NO_VALUE = re.compile(r"#?N/A|#[A-Z/0]+[!?]", re.I)
+# These could be names, but not among numbers.
+_NO_NUMBER = re.compile(r"nan|na|-?inf|null|none|[-?]", re.I)
 
 
 class _Line(NamedTuple):
@@ -34,7 +37,6 @@ def read_list(source: Path) -> tuple[list[str], list[str] | list[int], list[Skip
     """Paths and labels, in natural order of labels and then of paths, and the lines passed over."""
     lines, skipped = _read_lines(source)
     start, columns = _find_table(source, lines)
-    skipped += [Skipped(f"{source}:{line.number}", "heading") for line in lines[:start]]
     labels: dict[str, str] = {}
     for line in lines[start:]:
         path, label = _read_entry(source, line, columns)
@@ -46,8 +48,14 @@ def read_list(source: Path) -> tuple[list[str], list[str] | list[int], list[Skip
             raise ValueError(
                 f"{source}:{line.number}: {path} is labelled both {labels[path]!r} and {label!r}"
             )
+    people = set(labels.values())
+    _check_labels(source, labels)
+    for line in lines[:start]:
+        if _is_entry(_split(source, line, columns.delimiter), columns, people):
+            _read_entry(source, line, columns)  # Raises: its file is missing.
+        skipped.append(Skipped(f"{source}:{line.number}", "heading"))
     paths = sorted(labels, key=lambda path: path_key(path.split(os.sep)))  # noqa: PTH206
-    if all(map(_INTEGER.fullmatch, labels.values())):
+    if all(map(_INTEGER.fullmatch, people)):
         paths.sort(key=lambda path: int(labels[path]))
         return paths, [int(labels[path]) for path in paths], skipped
     paths.sort(key=lambda path: name_key(labels[path]))
@@ -78,6 +86,8 @@ def _starts_with_file(source: Path, line: str) -> bool:
 def _find_table(source: Path, lines: list[_Line]) -> tuple[int, _Columns]:
     """The first line that names an image, and its columns. What comes before is a title or a header."""
     for start, line in enumerate(lines):
+        if _is_file(_resolve(source, line.text.strip())):
+            raise ValueError(f"{source}:{line.number}: a path with no label; write path;label")
         splits = [(delimiter, _split(source, line, delimiter)) for delimiter in _DELIMITERS]
         cells = [
             (delimiter, row, column)
@@ -92,8 +102,8 @@ def _find_table(source: Path, lines: list[_Line]) -> tuple[int, _Columns]:
             header = _split(source, lines[start - 1], delimiter) if start else []
             label_column = _label_column(f"{source}:{line.number}", row, path_column, header)
             return start, _Columns(delimiter, path_column, label_column, max(len(row), len(header)))
-        if _looks_like_path(line.text.strip()) or _is_file(_resolve(source, line.text.strip())):
-            raise ValueError(f"{source}:{line.number}: a path with no label; write path;label")
+        if _looks_like_path(line.text.strip()):
+            raise ValueError(f"{source}:{line.number}: expected a path and a label; write path;label")
     raise ValueError(
         f"{source}: no line names an image file; write path;label, with paths relative to the list"
     )
@@ -129,12 +139,39 @@ def _read_entry(source: Path, line: _Line, columns: _Columns) -> tuple[str, str]
         raise ValueError(
             f"{place}: more columns than the lines above; quote a cell with {columns.delimiter!r}"
         )
-    if len(row) <= max(columns.path, columns.label) or not (row[columns.path] and row[columns.label]):
+    if len(row) <= max(columns.path, columns.label):
         raise ValueError(f"{place}: expected a path and a label, separated by {columns.delimiter!r}")
+    if not (row[columns.path] and row[columns.label]):
+        raise ValueError(f"{place}: the {'label' if row[columns.path] else 'path'} is empty")
     path = _resolve(source, row[columns.path])
     if not _is_file(path):
         raise FileNotFoundError(f"{place}: no such file: {path!r} (paths are relative to the list)")
-    return path, unicodedata.normalize("NFC", row[columns.label])
+    # A no-break or doubled space must not make a second person.
+    return path, unicodedata.normalize("NFC", " ".join(row[columns.label].split()))
+
+
+def _is_entry(row: list[str], columns: _Columns, people: set[str]) -> bool:
+    """Whether a line above the table is an entry all the same, whose path has no image suffix."""
+    if len(row) <= max(columns.path, columns.label):
+        return False
+    label = row[columns.label]
+    # pandas heads unnamed columns 0 and 1.
+    return not row[columns.path].isdigit() and (label in people or _INTEGER.fullmatch(label) is not None)
+
+
+def _check_labels(source: Path, labels: dict[str, str]) -> None:
+    """Refuse labels that would silently make a person of a missing value, or two people of one."""
+    examples = {label: path for path, label in labels.items()}
+    has_numbers = any(map(_INTEGER.fullmatch, examples))
+    spellings: dict[str, str] = {}
+    for label, path in examples.items():
+        if _NO_VALUE.fullmatch(label) or (has_numbers and _NO_NUMBER.fullmatch(label)):
+            raise ValueError(f"{source}: the label of {path} is {label!r}, which marks a missing value")
+        plain = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0")
+        if (other := spellings.setdefault(plain, label)) != label:
+            raise ValueError(
+                f"{source}: {other!r} and {label!r} could be one person or two; spell them alike"
+            )
 
 
 def _split(source: Path, line: _Line, delimiter: str) -> list[str]:

@@ -80,7 +80,7 @@ def _read_bytes(path: str) -> bytes:
 def _map_in_order(
     work: Callable[[list[Job]], list[tuple[int, Pixels]]], tasks: Iterator[list[Job]], threads: int
 ) -> Iterator[list[tuple[int, Pixels]]]:
-    """Like `Executor.map`, but only a few tasks ahead, so that memory is bounded and an error ends it soon."""
+    """Like `Executor.map`, but only a few tasks ahead: memory is bounded, and an error ends it soon."""
     if threads <= 1:
         yield from map(work, tasks)
         return

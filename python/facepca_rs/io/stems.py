@@ -15,7 +15,7 @@ _COUNTERS = re.compile(r"(?:[ _.-]+\d+)+$")
 _IDENTIFIER = re.compile(
     r"""
       (?: subject | subj | sub | person | user | id | yaleB ) [ _.-]? \d+ (?= $ | [ _.-] )  # subject01.happy
-    | [sp] \d+ $                                                                          # s1
+    | [sp] \d{1,4} $                                                                      # s1
     | [a-z] \d+ (?= [ _.-] )                                                              # s01_03
     | [a-z] [ _.-] \d+ (?= [ _.-] \d )                                                    # M-001-01
     | \d{1,7} (?= [ _.-] \d+ $ )                                                          # 12-03
@@ -24,7 +24,7 @@ _IDENTIFIER = re.compile(
 )
 _NOT_A_NAME = re.compile(
     r"(_?(img|image|dsc[fn]?|pxl|mvimg|gopr|photo|foto|pic|picture|face|frame|scan|capture|file|untitled)"
-    r"|win|screen ?shot|whatsapp image|download|unnamed)s?($|[ _.-]*\d.*)|[\d\W_]*",
+    r"|screen ?shot|whatsapp image|download|unnamed)s?($|[ _.-]*\d.*|_E\d+)|win_\d.*|[\d\W_]*",
     re.I | re.S,
 )
 
