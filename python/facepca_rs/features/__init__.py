@@ -1,0 +1,1 @@
+"""The estimators that turn images into features, one a file."""

@@ -1,0 +1,139 @@
+"""What Eigenfaces and 2DPCA share: a mean, spectra, and sums that stream and merge."""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._checks import amount
+from .._estimator import clone
+from .._stack import Stack
+from .._sums import Side, Sums, accumulate
+from .._types import Array, Images, Shape
+from .base import Transformer
+
+
+class Spectrum(NamedTuple):
+    variances: Array
+    #: One a row.
+    vectors: Array
+    total: float
+
+    def with_vectors_as(self, dtype: str) -> "Spectrum":
+        return self._replace(vectors=self.vectors.astype(dtype, copy=False))
+
+
+class Decomposed(NamedTuple):
+    shape: Shape
+    dtype: str
+    images: int
+    mean: Array
+    #: None until a result is asked of accumulated sums.
+    spectra: list[Spectrum] | None
+    #: None where the fit made none.
+    sums: Sums | None
+    #: The parameters that the spectra go with, whatever ``set_params`` has done since.
+    settings: dict[str, Any]
+
+
+class Decomposition(Transformer[Decomposed]):
+    @abstractmethod
+    def _settings(self) -> dict[str, Any]:
+        """The parameters, checked."""
+
+    @abstractmethod
+    def _sides(self, stack: Stack) -> list[Side]:
+        """The scatter matrices to accumulate."""
+
+    @abstractmethod
+    def _solve(self, sums: Sums, settings: dict[str, Any]) -> list[Any]: ...
+
+    def partial_fit(self, X: Images, y: Any = None) -> Self:
+        """Add a batch of any size. The eigenproblem is solved when a result is next asked for.
+
+        For 8-bit images the result has the same bits under any batching.
+        """
+        settings, before = self._settings(), self._state
+        stack = Stack(X) if before is None else self._stack(X)
+        sides, earlier = self._sides(stack), None if before is None else self._continued_sums()
+        if earlier is not None and earlier.sides != sides:
+            raise ValueError("side has changed since the first batch: set it back, or start a new model")
+        dtype = stack.dtype if before is None else np.promote_types(stack.dtype, before.dtype)
+        self._state = _unsolved(stack.shape, dtype.name, accumulate(stack, sides, earlier), settings)
+        return self
+
+    def merge(self, other: Self) -> Self:
+        """A new model, with this one's parameters, of the images that either has seen."""
+        if type(other) is not type(self):
+            raise TypeError(f"cannot merge {type(self).__name__} with {type(other).__name__}")
+        merged: Self = clone(self)
+        settings, parts = self._settings(), [model for model in (self, other) if model._state is not None]
+        if not parts:
+            return merged
+        first, last = parts[0]._fitted, parts[-1]._fitted
+        if first.shape != last.shape:
+            raise ValueError(f"cannot merge models of images of shape {first.shape} and {last.shape}")
+        for name in ("side", "standardize"):
+            if any(part._fitted.settings.get(name) != settings.get(name) for part in parts):
+                raise ValueError(f"cannot merge models that differ in {name}")
+        sums = [part._continued_sums() for part in parts]
+        dtype = np.promote_types(first.dtype, last.dtype).name
+        merged._state = _unsolved(first.shape, dtype, sums[0].merge(sums[1]) if sums[1:] else sums[0], settings)
+        return merged
+
+    def _continued_sums(self) -> Sums:
+        sums = self._fitted.sums
+        if sums is None:
+            raise ValueError(
+                "this model's fit kept no sums to continue from: build it with partial_fit, "
+                'or fit it with solver="covariance"'
+            )
+        return sums
+
+    def _keep(self, stack: Stack, mean: Array, spectra: list[Any], sums: Sums | None) -> None:
+        dtype = stack.dtype.name
+        kept = [Spectrum(*spectrum).with_vectors_as(dtype) for spectrum in spectra]
+        self._state = Decomposed(stack.shape, dtype, stack.count, mean, kept, sums, self._settings())
+
+    @property
+    def _spectra(self) -> list[Spectrum]:
+        state = self._fitted
+        if state.spectra is not None:
+            return state.spectra
+        # The current parameters count, so a wrong n_components can be mended without losing the sums.
+        settings = self._settings()
+        settings |= {name: state.settings[name] for name in ("side", "standardize") if name in settings}
+        solved = self._solve(self._continued_sums(), settings)
+        spectra = [Spectrum(*spectrum).with_vectors_as(state.dtype) for spectrum in solved]
+        if self._state is state:
+            self._state = state._replace(spectra=spectra, settings=settings)
+        return spectra
+
+    def _typed(self, values: Array) -> Array:
+        return values.astype(self._fitted.dtype, copy=False)
+
+    @property
+    def mean_face_(self) -> Array:
+        """The mean image, (H, W)."""
+        return self._typed(self._fitted.mean).reshape(self._fitted.shape)
+
+    @property
+    def n_samples_seen_(self) -> int:
+        return self._fitted.images
+
+
+def _unsolved(shape: Shape, dtype: str, sums: Sums, settings: dict[str, Any]) -> Decomposed:
+    return Decomposed(shape, dtype, sums.images, sums.mean, None, sums, settings)
+
+
+def leading(spectrum: Spectrum, n_components: Any) -> int:
+    """How many of a spectrum's vectors a count, a fraction of the total variance, or None means."""
+    wanted, fitted = amount(n_components), len(spectrum.variances)
+    if isinstance(wanted, float):
+        shares = np.cumsum(spectrum.variances) / spectrum.total
+        if shares[-1] < wanted - 1e-12:
+            raise ValueError(f"n_components={wanted} is more than the {shares[-1]:.4f} of the variance fitted")
+        return int(np.searchsorted(shares, wanted - 1e-12)) + 1
+    if wanted is not None and wanted > fitted:
+        raise ValueError(f"n_components={wanted} is more than the {fitted} fitted")
+    return wanted or fitted

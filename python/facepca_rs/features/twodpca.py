@@ -1,0 +1,150 @@
+"""2DPCA (Yang, Zhang, Frangi and Yang, 2004) and (2D)²PCA (Zhang and Zhou, 2005)."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .. import _checks, _core
+from .._stack import Stack
+from .._sums import Side, Sums, image_sides
+from .._types import Amount, Array, Images
+from .decomposition import Decomposition, leading
+
+#: The left and the right factor, with their vectors as columns; None for an unused side.
+Factors = tuple[Array | None, Array | None]
+
+
+class TwoDPCA(Decomposition):
+    """Principal directions of the images' rows or columns, without flattening.
+
+    Parameters
+    ----------
+    n_components
+        A count, a fraction of the variance, or None for the numerical rank. With ``side="both"``
+        it may be a pair (p, q).
+    side
+        ``"right"`` gives features (A − Ā)R, of shape (H, q); ``"left"`` gives Lᵀ(A − Ā), (p, W);
+        ``"both"`` gives Lᵀ(A − Ā)R, (p, q).
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).integers(0, 256, (20, 8, 6), dtype=np.uint8)
+    >>> TwoDPCA((3, 2), side="both").fit(images).project(images).shape
+    (20, 3, 2)
+    """
+
+    def __init__(self, n_components: Amount | Sequence[Amount] = None, *, side: str = "right") -> None:
+        self.n_components = n_components
+        self.side = side
+
+    def _settings(self) -> dict[str, Any]:
+        side = _checks.one_of("side", self.side, ("right", "left", "both"))
+        return {"side": side, "n_components": [_checks.amount(item) for item in _per_side(self.n_components, side)]}
+
+    def fit(self, X: Images, y: Any = None) -> Self:
+        """Learn from images of shape (N, H, W)."""
+        settings, stack = self._settings(), Stack(X)
+        fields, spectra = _core.fit_twodpca(stack.narrowed(), self._sides(stack), settings["n_components"])
+        sums = Sums(*fields)
+        self._keep(stack, sums.mean, spectra, sums)
+        return self
+
+    def _sides(self, stack: Stack) -> list[Side]:
+        return image_sides(stack.require_images("TwoDPCA"), self.side)
+
+    def _solve(self, sums: Sums, settings: dict[str, Any]) -> list[Any]:
+        if len(settings["n_components"]) != len(sums.sides):
+            raise ValueError(f"side has changed since the first batch: set it back to {settings['side']!r}")
+        return _core.solve_twodpca(sums, settings["n_components"])
+
+    def _factors(self, n_components: Any = None) -> Factors:
+        spectra, side = self._spectra, self._fitted.settings["side"]
+        pairs = zip(spectra, _per_side(n_components, side), strict=True)
+        bases = [spectrum.vectors[: leading(spectrum, wanted)].T for spectrum, wanted in pairs]
+        return None if side == "right" else bases[0], None if side == "left" else bases[-1]
+
+    def _feature_shape(self, factors: Factors) -> tuple[int, int]:
+        (left, right), (height, width) = factors, self._fitted.shape
+        return height if left is None else left.shape[1], width if right is None else right.shape[1]
+
+    def _forward(self, rows: Array, factors: Factors, dtype: np.dtype[Any]) -> Array:
+        (left, right), state = factors, self._fitted
+        features = np.empty((len(rows), math.prod(self._feature_shape(factors))), dtype)
+        ordered = _ordered(left, dtype, transpose=True), _ordered(right, dtype, transpose=False)
+        _core.sandwich(rows, state.shape[0], state.mean, ordered, None, features)
+        return features
+
+    def _backward(self, features: Array, factors: Factors, out: Array) -> None:
+        left, right = factors
+        ordered = _ordered(left, out.dtype, transpose=False), _ordered(right, out.dtype, transpose=True)
+        _core.sandwich(features, self._feature_shape(factors)[0], None, ordered, self._fitted.mean, out)
+
+    def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
+        return self._forward(rows, self._factors(), dtype)
+
+    def project(self, X: Images) -> Array:
+        """The feature matrices: (N, H, q), (N, p, W) or (N, p, q). ``transform`` flattens them."""
+        return self.transform(X).reshape(-1, *self._feature_shape(self._factors()))
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Images, (N, H, W), from the output of ``transform`` or ``project``."""
+        factors = self._factors()
+        stack = Stack(X, self._feature_shape(factors), "inverse_transform")
+        images = np.empty((stack.count, self.n_features_in_), stack.dtype)
+        for place, features in stack.blocks():
+            self._backward(features, factors, images[place])
+        return images.reshape(-1, *self._fitted.shape)
+
+    def reconstruct(self, X: Images, n_components: Amount | Sequence[Amount] = None) -> Array:
+        """The images rebuilt from their first ``n_components`` directions, in X's shape."""
+        stack, factors = self._stack(X), self._factors(n_components)
+        images = np.empty((stack.count, stack.size), stack.dtype)
+        for place, rows in stack.blocks(most=max(1, (1 << 22) // stack.size)):
+            self._backward(self._forward(rows, factors, stack.dtype), factors, images[place])
+        return images.reshape(stack.given_shape)
+
+    @property
+    def _n_features_out(self) -> int:
+        return math.prod(self._feature_shape(self._factors()))
+
+    @property
+    def left_(self) -> Array | None:
+        """L, (H, p), or None for ``side="right"``."""
+        return self._factors()[0]
+
+    @property
+    def right_(self) -> Array | None:
+        """R, (W, q), or None for ``side="left"``."""
+        return self._factors()[1]
+
+    @property
+    def n_components_(self) -> Any:
+        """A count, or (p, q) for ``side="both"``."""
+        return _one_or_pair([len(spectrum.variances) for spectrum in self._spectra])
+
+    @property
+    def explained_variance_(self) -> Any:
+        """The image covariance's eigenvalues (divisor N); a pair of arrays for ``side="both"``."""
+        return _one_or_pair([self._typed(spectrum.variances) for spectrum in self._spectra])
+
+    @property
+    def explained_variance_ratio_(self) -> Any:
+        return _one_or_pair([self._typed(spectrum.variances / spectrum.total) for spectrum in self._spectra])
+
+
+def _per_side(n_components: Any, side: str) -> list[Any]:
+    if not isinstance(n_components, (tuple, list)):
+        return [n_components] * (2 if side == "both" else 1)
+    if side != "both" or len(n_components) != 2:
+        raise ValueError(f'n_components={n_components!r} must be one value, or a pair with side="both"')
+    return list(n_components)
+
+
+def _one_or_pair(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else tuple(values)
+
+
+def _ordered(factor: Array | None, dtype: np.dtype[Any], *, transpose: bool) -> Array | None:
+    return None if factor is None else np.ascontiguousarray(factor.T if transpose else factor, dtype)

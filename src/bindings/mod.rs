@@ -1,0 +1,45 @@
+//! The Python extension: each function borrows its arrays, releases the GIL, calls and maps errors.
+
+mod arrays;
+mod call;
+mod matching;
+mod moments;
+mod source;
+mod subspace;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::matching::{nearest, paired_distances};
+    #[pymodule_export]
+    use super::moments::{accumulate, eigh, ensure_memory, finish, merge, standardizing_weights};
+    #[pymodule_export]
+    use super::source::as_bytes;
+    #[pymodule_export]
+    use super::subspace::{
+        expand, fit_eigenfaces, fit_twodpca, project, sandwich, solve_eigenfaces, solve_twodpca, squared_lengths,
+    };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn get_num_threads() -> usize {
+        crate::threads::count()
+    }
+
+    #[pyfunction]
+    fn set_num_threads(count: usize) {
+        crate::threads::set_count(count);
+    }
+
+    #[pyfunction]
+    fn kernel_name() -> &'static str {
+        crate::products::kernels::Kernel::best().name
+    }
+}

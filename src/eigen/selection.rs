@@ -1,0 +1,97 @@
+//! How many eigenpairs a request means, and which of them are null.
+
+use super::{Eigenpairs, Spectrum, fix_signs};
+use crate::error::{Result, require};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Amount {
+    Count(usize),
+    /// The fewest that reach this share of the variance that the skipped ones leave.
+    Fraction(f64),
+    /// All that are not null.
+    Rank,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    /// Leading directions that the amount does not count.
+    pub skip: usize,
+    pub amount: Amount,
+}
+
+impl From<Amount> for Wanted {
+    fn from(amount: Amount) -> Self {
+        Self { skip: 0, amount }
+    }
+}
+
+impl Wanted {
+    /// Fails if more than `most` directions are asked for; `why` says where that limit comes from.
+    pub fn check(self, most: usize, why: &str) -> Result<()> {
+        let skipped = if self.skip > 0 { format!(" with skip={}", self.skip) } else { String::new() };
+        let count = if let Amount::Count(count) = self.amount { count } else { 1 };
+        require!(
+            count > 0 && count.saturating_add(self.skip) <= most,
+            "n_components={count}{skipped} is out of range: the limit is {most}, {why}"
+        );
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Selection {
+    pub wanted: Wanted,
+    pub order: usize,
+    most_rank: usize,
+    total: f64,
+}
+
+impl Selection {
+    pub fn count(count: usize, order: usize) -> Self {
+        Self { wanted: Amount::Count(count).into(), order, most_rank: order, total: f64::NAN }
+    }
+
+    pub fn new(wanted: Wanted, order: usize, most_rank: usize, total: f64) -> Result<Self> {
+        wanted.check(order, "the order of the matrix")?;
+        // Squares nearer the smallest float have lost digits.
+        require!(
+            total > 1e-290,
+            "the images are identical (or differ by less than 1e-145), so there is no variance to decompose"
+        );
+        Ok(Self { wanted, order, most_rank: most_rank.min(order), total })
+    }
+
+    /// Eigenvalues this far below the largest are within the rounding of the matrix itself.
+    fn rank(&self, values: &[f64]) -> usize {
+        let floor = values[0] * f64::EPSILON * self.order.max(64) as f64;
+        values.iter().take(self.most_rank).take_while(|&&value| value > floor).count()
+    }
+
+    /// How many pairs are needed, or `None` if these leading values do not yet tell.
+    pub fn needed(&self, values: &[f64]) -> Option<usize> {
+        let skip = self.wanted.skip;
+        let rank = || Some(self.rank(values)).filter(|&rank| rank < values.len() || rank == self.most_rank);
+        match self.wanted.amount {
+            Amount::Count(count) => Some(skip + count).filter(|&count| count <= values.len()),
+            Amount::Rank => rank(),
+            Amount::Fraction(fraction) => {
+                let (skipped, rest) = values.split_at_checked(skip)?;
+                // The slack keeps an exact tie, such as half of two equal values, from rounding up.
+                let mut missing = fraction * (self.total - skipped.iter().sum::<f64>()) * (1.0 - 1e-13);
+                let last = rest.iter().position(|value| {
+                    missing -= value;
+                    missing <= 0.0
+                });
+                last.map(|last| skip + last + 1).into_iter().chain(rank()).min()
+            }
+        }
+    }
+
+    pub fn finish(&self, Eigenpairs { mut values, mut vectors }: Eigenpairs) -> Result<Spectrum> {
+        let (skip, rank) = (self.wanted.skip, self.rank(&values));
+        require!(values.len() > skip, "skip={skip} leaves no component: the data's rank is {rank}");
+        values[rank..].fill(0.0);
+        fix_signs(&mut vectors)?;
+        Ok(Spectrum { values, vectors, total: self.total })
+    }
+}

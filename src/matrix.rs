@@ -1,0 +1,95 @@
+//! Matrices whose allocation can fail, and faer's views of their memory.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use faer::{MatMut, MatRef};
+
+use crate::error::{Error, Result};
+use crate::products::kernels::advise_huge_pages;
+use crate::threads;
+
+pub type Matrix = nalgebra::DMatrix<f64>;
+
+/// Fails unless the machine, or the container, has this much memory to spare.
+///
+/// Linux grants more than it has and kills the process when the pages are touched, so a failed
+/// allocation is not warning enough. Small requests skip the look-up.
+pub fn ensure_available(bytes: f64) -> Result<()> {
+    if bytes < 256e6 || !sysinfo::IS_SUPPORTED_SYSTEM {
+        return Ok(());
+    }
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    let available = system.available_memory().min(container.unwrap_or(u64::MAX)) + system.free_swap();
+    if bytes > available as f64 { Err(Error::OutOfMemory { bytes }) } else { Ok(()) }
+}
+
+pub fn zeroed<T: Zeroable>(rows: usize, columns: usize) -> Result<Vec<T>> {
+    let bytes = rows as f64 * columns as f64 * size_of::<T>() as f64;
+    ensure_available(bytes)?;
+    let values = rows.checked_mul(columns).and_then(|len| bytemuck::allocation::try_zeroed_vec(len).ok());
+    let mut values = values.ok_or(Error::OutOfMemory { bytes })?;
+    advise_huge_pages(&mut values);
+    Ok(values)
+}
+
+pub fn zeros(rows: usize, columns: usize) -> Result<Matrix> {
+    Ok(Matrix::from_vec(rows, columns, zeroed(rows, columns)?))
+}
+
+pub fn copy_of(source: MatRef<f64>) -> Result<Matrix> {
+    let mut copy = zeros(source.nrows(), source.ncols())?;
+    view_mut(&mut copy).copy_from(source);
+    Ok(copy)
+}
+
+/// The first `len` items of a reusable buffer, with whatever they held before.
+pub(crate) fn scratch<T: Zeroable>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
+    if buffer.len() < len {
+        *buffer = zeroed(len, 1)?;
+    }
+    Ok(&mut buffer[..len])
+}
+
+pub fn view(matrix: &Matrix) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
+}
+
+pub fn view_mut(matrix: &mut Matrix) -> MatMut<'_, f64> {
+    let (rows, columns) = matrix.shape();
+    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
+}
+
+/// Cuts `range` into consecutive pieces of `step`, the last perhaps shorter.
+pub(crate) fn pieces(range: Range<usize>, step: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + Send {
+    let (end, step) = (range.end, step.max(1));
+    range.step_by(step).map(move |start| start..end.min(start.saturating_add(step)))
+}
+
+/// Calls `update(j, column)` on each column, in parallel when the matrix is large.
+pub(crate) fn update_columns(matrix: &mut Matrix, update: impl Fn(usize, &mut [f64]) + Sync) -> Result<()> {
+    let rows = matrix.nrows().max(1);
+    let per_task = (1usize << 16).div_ceil(rows);
+    threads::for_each(matrix.as_mut_slice().chunks_mut(per_task * rows).enumerate(), |(task, columns)| {
+        columns.chunks_mut(rows).zip(task * per_task..).for_each(|(column, j)| update(j, column));
+        Ok(())
+    })
+}
+
+/// Copies the lower triangle over the upper one.
+pub fn mirror(mut matrix: MatMut<f64>) {
+    // Square blocks keep both the reads and the writes within the cache.
+    const BLOCK: usize = 32;
+    let n = matrix.nrows();
+    for columns in pieces(0..n, BLOCK) {
+        for rows in pieces(columns.start..n, BLOCK) {
+            for i in rows {
+                for j in columns.start..columns.end.min(i) {
+                    matrix[(j, i)] = matrix[(i, j)];
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! AVX-VNNI: `vpdpbusd` on 256 bits, for CPUs that have it without AVX-512.
+
+use std::arch::x86_64::*;
+
+use bytemuck::cast;
+
+use super::{Block, Kernel, Line, avx2};
+
+pub const KERNEL: Kernel =
+    Kernel { name: "avx-vnni", pixels_per_word: 4, offset: 128, multiply, transpose: avx2::transpose::<4> };
+
+#[target_feature(enable = "avx2,avxvnni")]
+fn multiply(a: &[Line], b: &[Line], sums: &mut [Block]) {
+    for (b, block) in b.chunks_exact(a.len()).zip(sums) {
+        // Up to 12 of the 16 registers accumulate, to cover the instruction's latency.
+        tile::<0, 6>(a, b, block);
+        tile::<6, 5>(a, b, block);
+        tile::<11, 5>(a, b, block);
+    }
+}
+
+#[target_feature(enable = "avx2,avxvnni")]
+fn tile<const FIRST: usize, const ROWS: usize>(a: &[Line], b: &[Line], block: &mut Block) {
+    let mut totals: [[__m256i; 2]; ROWS] = std::array::from_fn(|row| cast(block[FIRST + row]));
+    let sign = _mm256_set1_epi8(i8::MIN);
+    for (a, b) in a.iter().zip(b) {
+        let b: [__m256i; 2] = cast(*b);
+        let signed = [_mm256_xor_si256(b[0], sign), _mm256_xor_si256(b[1], sign)];
+        for (total, &word) in totals.iter_mut().zip(&a.0[FIRST..]) {
+            let a = _mm256_set1_epi32(word as i32);
+            total[0] = _mm256_dpbusd_avx_epi32(total[0], a, signed[0]);
+            total[1] = _mm256_dpbusd_avx_epi32(total[1], a, signed[1]);
+        }
+    }
+    for (line, total) in block[FIRST..].iter_mut().zip(totals) {
+        *line = cast(total);
+    }
+}

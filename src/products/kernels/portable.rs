@@ -1,0 +1,32 @@
+//! Plain Rust for any CPU: two 16-bit pixels a word.
+
+use bytemuck::cast_ref;
+
+use super::{Block, Kernel, LANES, Line};
+
+pub const KERNEL: Kernel =
+    Kernel { name: "portable", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2> };
+
+fn multiply(a: &[Line], b: &[Line], sums: &mut [Block]) {
+    for (b, block) in b.chunks_exact(a.len()).zip(sums) {
+        for (i, line) in block.iter_mut().enumerate() {
+            let mut totals = line.0;
+            for (a, b) in a.iter().zip(b) {
+                let (a, b) = (cast_ref::<_, [[i16; 2]; LANES]>(a)[i], cast_ref::<_, [[i16; 2]; LANES]>(b));
+                for (total, b) in totals.iter_mut().zip(b) {
+                    let pair = i32::from(a[0]) * i32::from(b[0]) + i32::from(a[1]) * i32::from(b[1]);
+                    *total = total.wrapping_add_signed(pair);
+                }
+            }
+            line.0 = totals;
+        }
+    }
+}
+
+pub fn transpose<const PER_WORD: usize>(vectors: &[u8], panel: &mut [Line]) {
+    for (lane, vector) in vectors.chunks_exact(panel.len() * PER_WORD).enumerate() {
+        for (line, pixels) in panel.iter_mut().zip(vector.as_chunks::<PER_WORD>().0) {
+            line.0[lane] = (0..PER_WORD).map(|at| u32::from(pixels[at]) << (32 / PER_WORD * at)).sum();
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Blocked products of images: exact for bytes, and centred before multiplying for other numbers.
+
+pub mod exact;
+pub mod float;
+pub mod kernels;
+mod operand;
+mod packing;
+pub mod symmetric;
+mod tiling;
+pub(crate) mod vectors;
+
+pub use operand::{Centred, Direction, Operand, Real};
+pub use tiling::Part;
+
+#[cfg(test)]
+mod tests;

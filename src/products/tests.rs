@@ -1,0 +1,105 @@
+use super::float::Precision;
+use super::kernels::Kernel;
+use super::symmetric::Symmetric;
+use super::*;
+use crate::images::Images;
+use crate::matrix::{Matrix, view, view_mut};
+use crate::testing::{bytes, uniform};
+
+/// One vector a row, gathered the slow way.
+fn vectors(pixels: &[u8], height: usize, width: usize, direction: Direction) -> Matrix {
+    let count = pixels.len() / (height * width);
+    match direction {
+        Direction::Rows => {
+            Matrix::from_fn(height, count * width, |i, d| pixels[(d / width * height + i) * width + d % width].into())
+        }
+        Direction::Columns => Matrix::from_fn(width, count * height, |j, d| pixels[d * width + j].into()),
+    }
+}
+
+fn naive(a: &Matrix, b: &Matrix, part: Part) -> Matrix {
+    let (a, b) = (a.transpose(), b.transpose());
+    Matrix::from_fn(a.ncols(), b.ncols(), |i, j| {
+        if part == Part::Lower && i < j { 0.0 } else { a.column(i).dot(&b.column(j)) }
+    })
+}
+
+fn check_symmetric(pixels: &[u8], height: usize, width: usize) {
+    for direction in [Direction::Rows, Direction::Columns] {
+        let operand = Centred::from(Images::new(pixels, height * width)).by_line(width, direction);
+        if operand.count() > 1100 {
+            continue;
+        }
+        let plain = vectors(pixels, height, width, direction);
+        let expected = naive(&plain, &plain, Part::Lower);
+        for kernel in Kernel::available() {
+            let mut out = Matrix::zeros(operand.count(), operand.count());
+            exact::add_product(kernel, view_mut(&mut out), &operand, &operand, Part::Lower).unwrap();
+            assert!(out == expected, "{} on {height} × {width} by {direction:?}", kernel.name);
+        }
+        let mut out = Matrix::zeros(operand.count(), operand.count());
+        float::add_product(Precision::Double, view_mut(&mut out), &operand, &operand, Part::Lower).unwrap();
+        assert!(out == expected, "floats on {height} × {width} by {direction:?}");
+    }
+}
+
+#[test]
+fn every_kernel_matches_naive_sums_around_each_edge() {
+    for height in [1, 2, 15, 16, 17, 33, 47, 48, 49, 97] {
+        for width in [1, 3, 4, 5, 31, 32, 33, 255, 256, 257, 511, 512, 513] {
+            check_symmetric(&bytes(height * width, (height * width) as u64), height, width);
+        }
+    }
+}
+
+#[test]
+fn vectors_run_on_through_many_images() {
+    for (count, height, width) in [(7, 5, 3), (23, 28, 23), (300, 9, 50), (2000, 20, 18)] {
+        check_symmetric(&bytes(count * height * width, 1), height, width);
+    }
+}
+
+#[test]
+fn results_span_several_tiles() {
+    for height in [767, 768, 769, 1057] {
+        check_symmetric(&bytes(height * 70, 2), height, 70);
+    }
+}
+
+#[test]
+fn the_largest_bytes_neither_wrap_nor_saturate() {
+    for depth in [33_026, 65_535, 65_536, 65_537, 66_052, 140_000] {
+        check_symmetric(&vec![255; 3 * depth], 3, depth);
+        check_symmetric(&bytes(3 * depth, 3).iter().map(|byte| byte / 128 * 255).collect::<Vec<_>>(), depth, 3);
+    }
+}
+
+#[test]
+fn rectangular_products_match_naive_sums() {
+    for (rows, columns, depth) in [(1, 1, 1), (17, 49, 513), (50, 3, 1025), (800, 70, 33), (64, 48, 70_000)] {
+        let (a, b) = (bytes(rows * depth, 4), bytes(columns * depth, 5));
+        let expected =
+            naive(&vectors(&a, rows, depth, Direction::Rows), &vectors(&b, columns, depth, Direction::Rows), Part::All);
+        let [a, b] = [&a, &b].map(|pixels| Centred::from(Images::new(pixels, depth)).by_image());
+        for kernel in Kernel::available() {
+            let mut out = Matrix::zeros(rows, columns);
+            exact::add_product(kernel, view_mut(&mut out), &a, &b, Part::All).unwrap();
+            assert!(out == expected, "{} on {rows} × {columns} × {depth}", kernel.name);
+        }
+        let mut out = Matrix::zeros(rows, columns);
+        float::add_product(Precision::Single, view_mut(&mut out), &a, &b, Part::All).unwrap();
+        assert!((out - &expected).amax() <= 1e-6 * expected.amax());
+    }
+}
+
+#[test]
+fn a_symmetric_product_reads_only_the_lower_triangle() {
+    for n in [1, 31, 32, 33, 545, 1100] {
+        let (mut lower, vectors) = (uniform(n, n, 6), uniform(n, 8, 7));
+        let mut full = lower.clone();
+        full.fill_upper_triangle_with_lower_triangle();
+        lower.fill_upper_triangle(f64::NAN, 1);
+        let product = Symmetric::new(view(&lower)).unwrap().times(view(&vectors)).unwrap();
+        assert!((product - full * vectors).norm() < 1e-11);
+    }
+}

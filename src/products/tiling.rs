@@ -1,0 +1,117 @@
+//! Cuts a product into tasks. The cut depends on the shape alone, so sums keep their order, and
+//! their bits, on any number of threads.
+
+use std::ops::Range;
+
+use faer::MatMut;
+use faer::reborrow::ReborrowMut;
+
+use crate::error::Result;
+use crate::matrix::{pieces, view, view_mut, zeros};
+use crate::threads;
+
+/// Enough tasks to keep an ordinary machine's cores evenly busy to the end.
+const MOST_TASKS: usize = 16;
+/// Entries in all private copies of the result: 24 MB.
+const MOST_COPIED: usize = 3 << 20;
+/// Tile edges are whole numbers of panels, and of faer's register tiles.
+const EDGE_UNIT: usize = 48;
+
+/// Which part of the result to compute.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    All,
+    /// The lower triangle of an operand's product with itself.
+    Lower,
+}
+
+impl Part {
+    /// Multiply-adds in a product of this shape.
+    pub fn work(self, rows: usize, columns: usize, depth: usize) -> usize {
+        rows.saturating_mul(columns).saturating_mul(depth) / if self == Self::Lower { 2 } else { 1 }
+    }
+}
+
+pub(super) struct Task<'a> {
+    pub out: MatMut<'a, f64>,
+    pub rows: Range<usize>,
+    pub columns: Range<usize>,
+    pub depths: Range<usize>,
+    /// `Lower` for a tile on the diagonal of a symmetric product.
+    pub part: Part,
+}
+
+pub(super) struct Tiling {
+    /// The longest tile edge. Each task converts its own operands, which longer edges repay better.
+    pub edge: usize,
+    /// The fewest multiply-adds worth waking a thread for.
+    pub grain: usize,
+}
+
+impl Tiling {
+    /// Adds to `out` what `run` adds to each task's tile.
+    pub fn run<Scratch: Default>(
+        &self,
+        mut out: MatMut<f64>,
+        depth: usize,
+        part: Part,
+        run: impl Fn(&mut Scratch, Task) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (rows, columns) = out.shape();
+        if rows == 0 || columns == 0 || depth == 0 {
+            return Ok(());
+        }
+        let (edge, shares) = self.plan(rows, columns, depth, part);
+        let mut copies = (1..shares).map(|_| zeros(rows, columns)).collect::<Result<Vec<_>>>()?;
+        let targets = std::iter::once(out.rb_mut()).chain(copies.iter_mut().map(view_mut));
+        let mut tasks = Vec::new();
+        for (target, depths) in targets.zip(pieces(0..depth, depth.div_ceil(shares).next_multiple_of(64))) {
+            cut(target, edge, depths, part, &mut tasks);
+        }
+        // Largest first, so that the small ones fill the gaps at the end.
+        tasks.sort_by_key(|task| {
+            std::cmp::Reverse(task.part.work(task.rows.len(), task.columns.len(), task.depths.len()))
+        });
+        threads::for_each_with(tasks, run)?;
+        for copy in &copies {
+            out += view(copy);
+        }
+        Ok(())
+    }
+
+    /// The tile edge, and how many shares the depth is cut into.
+    fn plan(&self, rows: usize, columns: usize, depth: usize, part: Part) -> (usize, usize) {
+        let wanted = (part.work(rows, columns, depth) / self.grain).clamp(1, MOST_TASKS).next_power_of_two();
+        // A share costs a copy of the result, which only a long depth repays.
+        let most_shares = (1 + MOST_COPIED / (rows * columns)).min(depth / (8 * rows.min(columns)).max(512)).max(1);
+        let most_shares = 1 << most_shares.ilog2();
+        let longest = rows.max(columns);
+        let mut cuts = longest.div_ceil(self.edge);
+        loop {
+            let edge = longest.div_ceil(cuts).next_multiple_of(EDGE_UNIT);
+            let (down, across) = (rows.div_ceil(edge), columns.div_ceil(edge));
+            let tiles = if part == Part::Lower { down * (down + 1) / 2 } else { down * across };
+            let shares = wanted.div_ceil(tiles).next_power_of_two().min(most_shares);
+            // Half the wanted tasks will do, rather than smaller tiles.
+            if tiles * shares >= wanted.min(MOST_TASKS / 2) || edge <= 2 * EDGE_UNIT {
+                return (edge, shares);
+            }
+            cuts += 1;
+        }
+    }
+}
+
+fn cut<'a>(mut rest: MatMut<'a, f64>, edge: usize, depths: Range<usize>, part: Part, tasks: &mut Vec<Task<'a>>) {
+    for columns in pieces(0..rest.ncols(), edge) {
+        let mut strip;
+        (strip, rest) = rest.split_at_col_mut(columns.len());
+        for rows in pieces(0..strip.nrows(), edge) {
+            let out;
+            (out, strip) = strip.split_at_row_mut(rows.len());
+            if part == Part::All || rows.start >= columns.start {
+                let part = if rows == columns { part } else { Part::All };
+                tasks.push(Task { out, rows, columns: columns.clone(), depths: depths.clone(), part });
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Sums along vectors, in a fixed order that vectorises. Call them inside `vectorized!`.
+
+use crate::images::Pixel;
+
+/// Four AVX-512 registers of running sums cover the latency of an addition.
+const WIDTH: usize = 32;
+
+/// The sum of `term(a[i], b[i])`.
+#[inline(always)]
+pub fn sum_pairs<A: Pixel, B: Pixel>(a: &[A], b: &[B], term: impl Fn(f64, f64) -> f64) -> f64 {
+    #[inline(always)]
+    fn add<'a, A: Pixel, B: Pixel, const N: usize>(
+        sums: &mut [f64; N],
+        (a, b): (&'a [A], &'a [B]),
+        term: &impl Fn(f64, f64) -> f64,
+    ) -> (&'a [A], &'a [B]) {
+        let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<N>(), b.as_chunks::<N>());
+        for (a, b) in a.iter().zip(b) {
+            for lane in 0..N {
+                sums[lane] += term(a[lane].wide(), b[lane].wide());
+            }
+        }
+        (a_rest, b_rest)
+    }
+    let (mut wide, mut narrow, mut last) = ([0.0; WIDTH], [0.0; 8], [0.0]);
+    let rest = add(&mut wide, (a, &b[..a.len()]), &term);
+    for lane in 0..8 {
+        narrow[lane] = (wide[lane] + wide[lane + 8]) + (wide[lane + 16] + wide[lane + 24]);
+    }
+    let rest = add(&mut narrow, rest, &term);
+    add(&mut last, rest, &term);
+    // Hidden from the optimiser, which otherwise shapes the loops above after this narrow sum.
+    let s = std::hint::black_box(narrow);
+    ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7])) + last[0]
+}
+
+#[inline(always)]
+pub fn dot<A: Pixel, B: Pixel>(a: &[A], b: &[B]) -> f64 {
+    sum_pairs(a, b, |a, b| a * b)
+}
+
+/// The largest magnitude, which is NaN if any value is.
+#[inline(always)]
+pub fn largest_magnitude(values: &[f64]) -> f64 {
+    // Without their signs, floats are ordered as their bits are, and integer maxima vectorise.
+    f64::from_bits(values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())))
+}
