@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use faer::{MatMut, MatRef};
+use faer::{ColMut, MatMut, MatRef};
 
 use crate::error::{Error, Result};
 use crate::products::kernels::advise_huge_pages;
@@ -53,6 +53,16 @@ pub(crate) fn scratch<T: Zeroable>(buffer: &mut Vec<T>, len: usize) -> Result<&m
     Ok(&mut buffer[..len])
 }
 
+/// Room in a reusable buffer for `count` aligned lines of `len`, and the stride between them: an
+/// odd number of cache lines, so that they fall in different cache sets.
+pub(crate) fn padded_lines<T: Zeroable>(buffer: &mut Vec<T>, len: usize, count: usize) -> Result<(&mut [T], usize)> {
+    let per_line = 64 / size_of::<T>();
+    let stride = (len.div_ceil(per_line) | 1) * per_line;
+    let room = scratch(buffer, stride * count + per_line)?;
+    let aligned = room.as_ptr().align_offset(64).min(per_line);
+    Ok((&mut room[aligned..][..stride * count], stride))
+}
+
 pub fn view(matrix: &Matrix) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
 }
@@ -60,6 +70,11 @@ pub fn view(matrix: &Matrix) -> MatRef<'_, f64> {
 pub fn view_mut(matrix: &mut Matrix) -> MatMut<'_, f64> {
     let (rows, columns) = matrix.shape();
     MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
+}
+
+#[inline(always)]
+pub(crate) fn contiguous<T>(column: ColMut<'_, T>) -> &mut [T] {
+    column.try_as_col_major_mut().expect("matrices are column-major").as_slice_mut()
 }
 
 /// Cuts `range` into consecutive pieces of `step`, the last perhaps shorter.

@@ -1,6 +1,7 @@
 //! A private thread pool. Callers cut their work by its shape alone, so that the thread count
 //! never changes a result.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::error::Result;
 use crate::watch;
 
-/// Waking a sleeping caller takes longer than a small task does, so it spins this long first.
+/// Waking a sleeping thread takes longer than a small task does, so idle ones spin this long first.
 const SPIN: Duration = Duration::from_micros(300);
 const MOST_THREADS: usize = 1024;
 
@@ -124,6 +125,7 @@ fn run_on_threads(most: usize, work: &(dyn Fn() + Sync)) {
             scope.spawn(move |_| {
                 watch::as_part_of(job, work);
                 drop(working);
+                stay_awake();
             });
         }
         drop(working);
@@ -131,6 +133,20 @@ fn run_on_threads(most: usize, work: &(dyn Fn() + Sync)) {
         wait_for(&all_done);
     });
     pool.busy.fetch_sub(claimed, SeqCst);
+}
+
+/// Queues a job that keeps this helper looking for work for a moment, as the next stage is near.
+fn stay_awake() {
+    thread_local!(static LAST_WORK: Cell<Option<Instant>> = const { Cell::new(None) });
+    if LAST_WORK.replace(Some(Instant::now())).is_none() {
+        rayon::spawn(|| {
+            while LAST_WORK.get().is_some_and(|last| last.elapsed() < SPIN) {
+                rayon::yield_now();
+                std::thread::yield_now();
+            }
+            LAST_WORK.set(None);
+        });
+    }
 }
 
 fn wait_for(all_done: &std::sync::mpsc::Receiver<()>) {

@@ -7,3 +7,4 @@ from ._threads import get_num_threads, set_num_threads
 from .features.eigenfaces import Eigenfaces
 from .features.twodpca import TwoDPCA
 from .primitives import covariance, eigh, image_covariance, nearest
+from .io.faces import load_faces

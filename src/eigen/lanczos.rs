@@ -47,11 +47,11 @@ impl Lanczos {
         let block = if order > 3000 { 16 } else { 8 };
         let count = match selection.wanted.amount {
             Amount::Count(count) => count,
-            Amount::Fraction(_) => 100,
+            Amount::Fraction(_) => 150,
             Amount::Rank => return None,
         };
-        let worthwhile = 2 * expected_size(selection.wanted.skip + count, block) < order;
-        worthwhile.then_some(Self { block, limit: Limit::GiveUpAt(order * 3 / 5) })
+        let worthwhile = 3 * expected_size(selection.wanted.skip + count, block) < order;
+        worthwhile.then_some(Self { block, limit: Limit::GiveUpAt(order * 9 / 20) })
     }
 
     /// Each product reads all the data, so the block is wide.
@@ -63,24 +63,22 @@ impl Lanczos {
     pub fn solve(&self, times: &mut Operator, selection: Selection) -> Result<Option<Eigenpairs>> {
         let order = selection.order;
         let mut krylov = Krylov::start(order, self.block.min(order))?;
-        let first_guess = if let Amount::Count(count) = selection.wanted.amount { count } else { 16 };
-        let mut next_check = expected_size(selection.wanted.skip + first_guess, self.block);
+        let expected = expected_size(selection.fewest(), self.block);
+        let mut next_check = expected;
         let mut restarts = 0;
         watch::stage_at("Finding components", 0.0);
         loop {
             let remainder = krylov.step(times)?;
             let size = krylov.size;
             if size < next_check.min(order) {
-                let expected = expected_size(selection.wanted.skip + first_guess, self.block) as f64;
-                watch::stage_at("Finding components", (0.8 * size as f64 / expected).min(0.9));
+                watch::stage_at("Finding components", (0.8 * size as f64 / expected as f64).min(0.9));
                 continue;
             }
             let (scale, spare) = (krylov.scale, self.spare_for_restart());
             let unscaled = move |values: &[f64]| values.iter().map(|value| value * scale).collect::<Vec<_>>();
             let needed = move |values: &[f64]| selection.needed(&unscaled(values));
-            let ritz = dense::solve(krylov.projected(), move |values| {
-                needed(values).map_or(values.len(), |count| (count + spare).min(values.len()))
-            })?;
+            let with_spare = |values: &[f64]| Some(needed(values)? + spare).filter(|&count| count <= values.len());
+            let ritz = dense::solve(krylov.projected(), selection.fewest() + spare, with_spare)?;
             let known = needed(&ritz.values);
             let count = known.unwrap_or(ritz.values.len());
             let converged = if size == order { count } else { count_converged(&ritz, count, &remainder)? };

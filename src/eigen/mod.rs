@@ -1,9 +1,11 @@
 //! Leading eigenpairs. Order, sign and rank are decided here, for every method.
 
 mod dense;
+mod householder;
 mod lanczos;
 pub(crate) mod orthogonal;
 mod selection;
+mod tridiagonal;
 
 use faer::MatRef;
 
@@ -99,7 +101,7 @@ fn solve(lower: MatRef<f64>, selection: Selection) -> Result<Eigenpairs> {
         }
     }
     crate::watch::stage_at("Finding components", 0.0);
-    dense::solve(lower, move |values| selection.needed(values).unwrap_or(values.len()))
+    dense::solve(lower, selection.fewest(), |values| selection.needed(values))
 }
 
 /// Makes each column's entry of largest magnitude positive: the first such, where several tie.

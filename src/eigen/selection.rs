@@ -67,6 +67,15 @@ impl Selection {
         values.iter().take(self.most_rank).take_while(|&&value| value > floor).count()
     }
 
+    /// How many values to look at first.
+    pub fn fewest(&self) -> usize {
+        match self.wanted.amount {
+            Amount::Count(count) => self.wanted.skip + count,
+            Amount::Fraction(_) => self.wanted.skip + 32,
+            Amount::Rank => self.most_rank,
+        }
+    }
+
     /// How many pairs are needed, or `None` if these leading values do not yet tell.
     pub fn needed(&self, values: &[f64]) -> Option<usize> {
         let skip = self.wanted.skip;

@@ -1,18 +1,16 @@
 //! Lower bounds on squared distances from single-precision matrix products. They only ever rule
 //! candidates out; what they let through is measured exactly.
 
-use std::ops::Range;
-
 use faer::{Accum, MatMut, MatRef};
 
 use super::distance::{Metric, inverse_length};
 use crate::error::Result;
-use crate::images::{Images, with_pixels};
+use crate::images::Pixel;
 use crate::matrix::scratch;
+use crate::products::Part;
 use crate::products::float::serial;
 use crate::products::kernels::vectorized;
 use crate::products::vectors::dot;
-use crate::products::{Centred, Part};
 
 /// Vectors in single precision: moved near the origin, or for the cosine scaled to unit length.
 #[derive(Default)]
@@ -23,23 +21,26 @@ pub(super) struct Block {
 }
 
 impl Block {
-    pub fn load(&mut self, metric: Metric, origin: &[f64], vectors: Images, range: Range<usize>) -> Result<()> {
-        let size = vectors.size;
+    pub fn load<P: Pixel>(&mut self, metric: Metric, origin: &[f64], vectors: &[P]) -> Result<()> {
+        let size = origin.len();
         // Conversion, a dot product of this length and the final sums, each at its worst.
         let kept = 1.0 - (size + 16) as f64 * f64::from(f32::EPSILON);
         self.squares.clear();
-        for (out, index) in scratch(&mut self.values, range.len() * size)?.chunks_exact_mut(size).zip(range) {
-            let vector = vectors.slice(index..index + 1);
+        let values = scratch(&mut self.values, vectors.len())?;
+        vectorized!(for (out, vector) in values.chunks_exact_mut(size).zip(vectors.chunks_exact(size)) {
             if metric == Metric::Cosine {
-                let weight = [with_pixels!(vector.pixels, values => vectorized!(inverse_length(values)))];
-                Centred::from(vector).weighted(Some(&weight)).fetch(0, out);
+                let factor = inverse_length(vector);
+                out.iter_mut().zip(vector).for_each(|(out, value)| *out = (value.wide() * factor) as f32);
             } else {
-                Centred::new(vector, origin).fetch(0, out);
+                out.iter_mut()
+                    .zip(vector)
+                    .zip(origin)
+                    .for_each(|((out, value), origin)| *out = (value.wide() - origin) as f32);
             }
             // Products may vanish below 1e-30 or overflow above 1e30; NaN rules nothing out.
-            let square = vectorized!(dot(out, out));
+            let square = dot(out, out);
             self.squares.push(if square < 1e30 { (square * kept - 1e-30) as f32 } else { f32::NAN });
-        }
+        });
         Ok(())
     }
 

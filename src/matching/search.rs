@@ -133,9 +133,9 @@ fn screen<P: Pixel>(
 ) -> Result<()> {
     const RUN: usize = 64;
     let size = queries.size;
-    query_block.load(metric, origin, queries, 0..queries.count)?;
+    with_pixels!(queries.pixels, values => query_block.load(metric, origin, values))?;
     for block in pieces(share, GALLERY_BLOCK) {
-        gallery_block.load(metric, origin, Images::new(gallery, size), block.clone())?;
+        gallery_block.load(metric, origin, &gallery[block.start * size..block.end * size])?;
         let terms = gallery_block.cross_terms(query_block, size, buffer)?;
         vectorized!({
             for (((query, best), terms), &square) in

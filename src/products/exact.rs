@@ -14,7 +14,7 @@ use super::operand::Operand;
 use super::packing::{Packer, add_vector_sums, steps};
 use super::tiling::{Part, Task, Tiling};
 use crate::error::{Error, Result};
-use crate::matrix::{pieces, scratch};
+use crate::matrix::{contiguous, pieces, scratch};
 use crate::watch;
 
 pub const MOST_TERMS: u64 = (1 << 53) / (255 * 255);
@@ -94,7 +94,7 @@ impl Product<'_> {
 fn flush(out: MatMut<f64>, lower: bool, blocks: &[Block], column_sums: &[Line], offset: u32) {
     let across = column_sums.len();
     for (j, column) in out.col_iter_mut().enumerate() {
-        let column = column.try_as_col_major_mut().expect("results are column-major").as_slice_mut();
+        let column = contiguous(column);
         let taken = column_sums[j / LANES].0[j % LANES].wrapping_mul(offset);
         let first_row = if lower { j } else { 0 };
         for (panel, entries) in column.chunks_mut(LANES).enumerate().skip(first_row / LANES) {

@@ -7,7 +7,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::operand::{Operand, Real};
 use super::tiling::{Part, Task, Tiling};
 use crate::error::Result;
-use crate::matrix::{Matrix, pieces, scratch, view_mut, zeros};
+use crate::matrix::{Matrix, contiguous, pieces, scratch, view_mut, zeros};
 use crate::watch;
 
 const TILING: Tiling = Tiling { edge: 1056, grain: 2 << 20 };
@@ -68,7 +68,7 @@ fn add_single(out: MatMut<f64>, a: MatRef<f32>, b: MatRef<f32>, part: Part, buff
     super::kernels::vectorized!(for (j, (column, terms)) in
         out.col_iter_mut().zip(product.chunks_exact(rows)).enumerate()
     {
-        let column = column.try_as_col_major_mut().expect("results are column-major").as_slice_mut();
+        let column = contiguous(column);
         let first = if part == Part::Lower { j } else { 0 };
         for (entry, &term) in column[first..].iter_mut().zip(&terms[first..]) {
             *entry += f64::from(term);

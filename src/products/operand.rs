@@ -8,7 +8,7 @@ use faer::MatRef;
 use super::kernels::vectorized;
 use crate::error::Result;
 use crate::images::{Images, Pixel, with_pixels};
-use crate::matrix::scratch;
+use crate::matrix::padded_lines;
 
 /// A float type that products are computed in.
 pub trait Real: Pixel + Pod + faer::traits::RealField {
@@ -158,12 +158,7 @@ impl Operand<'_> {
                 Some(values) => MatRef::from_column_major_slice(values, self.width, values.len() / self.width)
                     .submatrix(across.start, lines.start, across.len(), lines.len()),
                 None => {
-                    // Whole cache lines, and an odd number of them, so that lines fall in different cache sets.
-                    let per_line = 64 / size_of::<T>();
-                    let stride = (across.len().div_ceil(per_line) | 1) * per_line;
-                    let out = scratch(buffer, stride * lines.len() + per_line)?;
-                    let aligned = out.as_ptr().align_offset(64).min(per_line);
-                    let out = &mut out[aligned..][..stride * lines.len()];
+                    let (out, stride) = padded_lines(buffer, across.len(), lines.len())?;
                     self.copy_block(vectors, depths, out, stride, |start, run| self.data.fetch(start, run));
                     MatRef::from_column_major_slice_with_stride(out, across.len(), lines.len(), stride)
                 }

@@ -17,9 +17,9 @@ use crate::watch;
 
 /// Past this order a square matrix (0.5 GB) costs more than passes over the data, for few components.
 const LARGEST_CHEAP_ORDER: usize = 8192;
-/// Single-precision products disturb an eigenvalue by less than 1e-9 of the largest, so those above
-/// this share of it keep four digits and more.
-const SINGLE_PRECISION_RANGE: f64 = 1e-5;
+/// Single-precision products disturb an eigenvalue by about 3e-7 of the mean eigenvalue, so those
+/// above this share of the mean keep four digits and more.
+const SINGLE_PRECISION_RANGE: f64 = 1e-2;
 /// Below this many multiply-adds, single precision saves less than a millisecond.
 const SINGLE_PRECISION_WORK: f64 = 5e7;
 /// The Gram route's components lose orthogonality as rounding over this ratio of eigenvalues.
@@ -94,14 +94,14 @@ fn fit_in_lowest_precision(source: &dyn Source, settings: Settings, route: Route
     let Extent { count, size, holds_bytes, .. } = source.extent();
     let order = count.min(size);
     let truncated = match settings.wanted.amount {
-        Amount::Count(components) => settings.wanted.skip + components < order,
-        Amount::Fraction(fraction) => fraction <= 0.999,
+        Amount::Count(components) => 4 * (settings.wanted.skip + components) < order,
+        Amount::Fraction(fraction) => fraction <= 0.99,
         Amount::Rank => false,
     };
     let large = count as f64 * size as f64 * order as f64 > SINGLE_PRECISION_WORK;
     if settings.precision == Precision::Single && !holds_bytes && truncated && large && route != Route::Passes {
         match fit_by(source, settings, route, Precision::Single) {
-            Ok(fitted) if suits_single_precision(&fitted.spectrum.values, fitted.spectrum.total) => return Ok(fitted),
+            Ok(fitted) if suits_single_precision(&fitted.spectrum, order) => return Ok(fitted),
             Err(Error::Stopped) => return Err(Error::Stopped),
             _ => {}
         }
@@ -109,9 +109,9 @@ fn fit_in_lowest_precision(source: &dyn Source, settings: Settings, route: Route
     fit_by(source, settings, route, Precision::Double)
 }
 
-fn suits_single_precision(values: &[f64], total: f64) -> bool {
+fn suits_single_precision(Spectrum { values, total, .. }: &Spectrum, order: usize) -> bool {
     // Far above the squares that single precision flushes to zero.
-    total > 1e-20 && values.last().is_some_and(|&last| last > SINGLE_PRECISION_RANGE * total)
+    *total > 1e-20 && values.last().is_some_and(|&last| last > SINGLE_PRECISION_RANGE * total / order as f64)
 }
 
 fn fit_by(source: &dyn Source, settings: Settings, route: Route, precision: Precision) -> Result<Eigenfaces> {

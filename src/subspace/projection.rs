@@ -4,7 +4,7 @@ use faer::{Accum, MatMut, MatRef};
 
 use crate::error::{Error, Result};
 use crate::images::{Images, with_pixels};
-use crate::matrix::{Matrix, copy_of, pieces, scratch, view_mut, zeroed, zeros};
+use crate::matrix::{Matrix, copy_of, padded_lines, pieces, scratch, view_mut, zeroed, zeros};
 use crate::products::float::{self, Precision};
 use crate::products::kernels::vectorized;
 use crate::products::vectors::{dot, largest_magnitude};
@@ -63,36 +63,39 @@ pub fn back_project(data: Centred, loadings: MatRef<f64>, precision: Precision, 
 
 /// Images from coordinates: `mean` plus the basis weighted by each row of `features`.
 pub fn expand<T: Real>(features: Centred, basis: Images, mean: &[f64], out: &mut [T]) -> Result<()> {
-    // A tile of the result stays in the second-level cache between its two writes.
-    const TILE: (usize, usize) = (768, 96);
+    // Pixels and images. Both are long, so that the basis and the features are each packed rarely.
+    const TILE: (usize, usize) = (528, 512);
     let (count, size) = (features.images.count, basis.size);
     watch::stage("Reconstructing", count as f64 * size as f64);
     let mut tasks = Vec::new();
-    // Each task takes several tiles of one strip of images, to write its fresh pages alone.
-    let span =
-        if count > 8 * TILE.1 { size } else { (GRAIN / (count * basis.count).max(1)).max(1).next_multiple_of(TILE.0) };
     for (images, out) in pieces(0..count, TILE.1).zip(out.chunks_mut(TILE.1 * size)) {
         let mut rest = MatMut::from_column_major_slice_mut(out, size, images.len());
-        for pixels in pieces(0..size, span) {
-            let out;
-            (out, rest) = rest.split_at_row_mut(pixels.len());
-            tasks.push((images.clone(), pixels, out));
+        for pixels in pieces(0..size, TILE.0) {
+            let tile;
+            (tile, rest) = rest.split_at_row_mut(pixels.len());
+            tasks.push((images.clone(), pixels, tile));
         }
     }
-    let (features, basis) = (features.by_image(), Centred::from(basis).by_pixel());
-    threads::for_each_with(tasks, |[a, b]: &mut [Vec<T>; 2], (images, span, mut out)| {
-        let features = features.block(images.clone(), 0..features.depth(), a)?;
-        for pixels in pieces(span.clone(), TILE.0) {
-            let mut tile = out.as_mut().subrows_mut(pixels.start - span.start, pixels.len());
-            vectorized!(for column in tile.as_mut().col_iter_mut() {
-                let column = column.try_as_col_major_mut().expect("results are column-major").as_slice_mut();
-                column.iter_mut().zip(&mean[pixels.clone()]).for_each(|(value, &mean)| *value = T::narrowed(mean));
-            });
-            let basis = basis.block(pixels.clone(), 0..basis.depth(), b)?;
-            float::serial(tile, Accum::Add, basis, features.transpose(), T::narrowed(1.0), Part::All);
-            watch::advance(pixels.len() * images.len())?;
+    // Neighbouring tasks write distant rows, so that threads do not wait for the same fresh page.
+    tasks.sort_by_key(|(images, pixels, _)| (images.start / (2 * TILE.1), pixels.start));
+    // The mean joins the basis as one more vector, of weight 1, so the result is written only once.
+    let depth = basis.count + 1;
+    threads::for_each_with(tasks, |[a, b]: &mut [Vec<T>; 2], (images, pixels, tile)| {
+        let weights = scratch(a, depth * images.len())?;
+        for (weights, image) in weights.chunks_exact_mut(depth).zip(images.clone()) {
+            features.fetch(image * basis.count, &mut weights[..basis.count]);
+            weights[basis.count] = T::narrowed(1.0);
         }
-        Ok(())
+        let (vectors, stride) = padded_lines(b, pixels.len(), depth)?;
+        for (index, vector) in vectors.chunks_exact_mut(stride).enumerate() {
+            let (source, start) =
+                if index < basis.count { (basis, index * size) } else { (Images::new(mean, size), 0) };
+            Centred::from(source).fetch(start + pixels.start, &mut vector[..pixels.len()]);
+        }
+        let vectors = MatRef::from_column_major_slice_with_stride(vectors, pixels.len(), depth, stride);
+        let weights = MatRef::from_column_major_slice(weights, depth, images.len());
+        float::serial(tile, Accum::Replace, vectors, weights, T::narrowed(1.0), Part::All);
+        watch::advance(pixels.len() * images.len())
     })
 }
 

@@ -1,0 +1,79 @@
+"""The same jobs done with other libraries, each as well as we know how. Fits return components as rows."""
+
+from collections.abc import Callable
+
+import cv2
+import faiss
+import numpy as np
+import scipy.linalg
+from facepca_rs._types import Array
+from harness import timed
+from sklearn.decomposition import PCA
+
+Solver = Callable[[Array, int], tuple[Array, Array]]
+
+
+def full_eigh(matrix: Array, k: int) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(matrix)
+    return values[-k:], vectors[:, -k:]
+
+
+def subset_eigh(matrix: Array, k: int) -> tuple[Array, Array]:
+    order = len(matrix)
+    return scipy.linalg.eigh(matrix.T, subset_by_index=(order - k, order - 1), overwrite_a=True, check_finite=False)
+
+
+def centred(images: Array, dtype: type) -> Array:
+    """One copy, centred in place, or made by the subtraction itself if the type is already right."""
+    array = np.asarray(images)
+    if array.dtype == dtype:
+        return array - array.mean(axis=0)
+    copy = array.astype(dtype)
+    copy -= copy.mean(axis=0)
+    return copy
+
+
+def numpy_fit(images: Array, k: int, dtype: type, solve: Solver) -> Array:
+    rows = centred(images, dtype).reshape(len(images), -1)
+    if len(rows) > rows.shape[1]:
+        return solve(rows.T @ rows, k)[1][:, ::-1].T
+    values, vectors = solve(rows @ rows.T, k)
+    return np.ascontiguousarray((vectors / np.sqrt(np.abs(values))).T[::-1]) @ rows
+
+
+def best_numpy_fit(images: Array, k: int, dtype: type, budget: float = 0.6) -> tuple[float, Array]:
+    """The faster of NumPy's full solver and SciPy's subset solver."""
+    runs = [timed(lambda solve=solve: numpy_fit(images, k, dtype, solve), budget) for solve in (full_eigh, subset_eigh)]
+    return min(runs, key=lambda run: run[0])
+
+
+def numpy_twodpca(images: Array, k: int, side: str, dtype: type) -> list[Array]:
+    """One product a side, on a copy that is laid out for it."""
+    count, height, width = images.shape
+    bases = []
+    if side != "right":
+        lines = images.transpose(1, 0, 2).astype(dtype, order="C")
+        lines -= lines.mean(axis=1, keepdims=True)
+        lines = lines.reshape(height, count * width)
+        bases.append(full_eigh(lines @ lines.T, k)[1][:, ::-1].T)
+    if side != "left":
+        lines = centred(images, dtype).reshape(count * height, width)
+        bases.append(full_eigh(lines.T @ lines, k)[1][:, ::-1].T)
+    return bases
+
+
+def sklearn_fit(images: Array, k: int | None, dtype: type | None = None, solver: str = "auto") -> Array:
+    rows = np.asarray(images).reshape(len(images), -1)
+    model = PCA(k, svd_solver=solver, random_state=0, copy=dtype is None)
+    return model.fit(rows if dtype is None else rows.astype(dtype)).components_
+
+
+def faiss_fit(images: Array, k: int) -> Array:
+    rows = images.reshape(len(images), -1).astype(np.float32)
+    model = faiss.PCAMatrix(rows.shape[1], k)
+    model.train(rows)
+    return faiss.vector_to_array(model.A).reshape(k, -1)
+
+
+def opencv_fit(images: Array, k: int) -> Array:
+    return cv2.PCACompute(images.reshape(len(images), -1), mean=None, maxComponents=k)[1]
