@@ -16,7 +16,18 @@ import faiss
 import numpy as np
 import peers
 from facepca_rs._types import Array
-from harness import against, crops, duration, faces, heading, peak_memory, row, run_sections, subspace_sine, timed
+from harness import (
+    against,
+    crops,
+    duration,
+    faces,
+    heading,
+    peak_memory,
+    row,
+    run_sections,
+    subspace_sine,
+    timed,
+)
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -51,7 +62,15 @@ def eigenfaces() -> None:
         "faiss": peers.faiss_fit,
         "OpenCV": peers.opencv_fit,
     }
-    heading("Eigenfaces fit from uint8", "Data", "Ours, error", "NumPy f64", "NumPy f32", *libraries, "Our memory / limit")
+    heading(
+        "Eigenfaces fit from uint8",
+        "Data",
+        "Ours, error",
+        "NumPy f64",
+        "NumPy f32",
+        *libraries,
+        "Our memory / limit",
+    )
     ratios = []
     for name, images, k in workloads():
         small = len(images) <= 400
@@ -82,7 +101,13 @@ def eigenfaces() -> None:
 
 
 def floats() -> None:
-    heading("Eigenfaces fit from floats that are not integers", "Data", "Type", "Ours, error", "NumPy of that type")
+    heading(
+        "Eigenfaces fit from floats that are not integers",
+        "Data",
+        "Type",
+        "Ours, error",
+        "NumPy of that type",
+    )
     for name, images, k in workloads():
         truth = fit(images, k)
         for dtype in (np.float64, np.float32):
@@ -103,7 +128,12 @@ def twodpca() -> None:
             truth = peers.numpy_twodpca(images, 10, side, np.float64)[-1]
             error = subspace_sine((model.left_ if side == "left" else model.right_).T, truth)
             assert error < 1e-8
-            row(f"{name} × 112 × 92", side, f"{duration(ours)}, {error:.0e}", cell(ours, (seconds, bases[-1]), truth, 3))
+            row(
+                f"{name} × 112 × 92",
+                side,
+                f"{duration(ours)}, {error:.0e}",
+                cell(ours, (seconds, bases[-1]), truth, 3),
+            )
 
 
 def batches() -> None:
@@ -151,11 +181,15 @@ def queries() -> None:
     orl = faces("orl")
     train, probe = orl.images[::2], orl.images[1]
     people = np.unique(orl.labels, return_inverse=True)[1][::2]
-    recognizer = fp.FaceRecognizer(fp.Eigenfaces(50), metric="euclidean", false_accept_rate=None).fit(train, people)
+    recognizer = fp.FaceRecognizer(fp.Eigenfaces(50), metric="euclidean", false_accept_rate=None).fit(
+        train, people
+    )
     opencv = cv2.face.EigenFaceRecognizer_create(50)
     opencv.train(list(train), people)
     pipeline = make_pipeline(PCA(50), KNeighborsClassifier(1)).fit(train.reshape(len(train), -1), people)
-    assert recognizer.predict(orl.images[1::2]).tolist() == [opencv.predict(image)[0] for image in orl.images[1::2]]
+    assert recognizer.predict(orl.images[1::2]).tolist() == [
+        opencv.predict(image)[0] for image in orl.images[1::2]
+    ]
     ours, work = timed(partial(recognizer.predict, probe))[0], "`predict`, one ORL image, 50 eigenfaces"
     compare(work, ours, "OpenCV", timed(partial(opencv.predict, probe))[0], 2)
     compare(work, ours, "scikit-learn", timed(partial(pipeline.predict, probe.reshape(1, -1)))[0], 2)
@@ -174,10 +208,18 @@ def queries() -> None:
 
 def growth() -> None:
     heading("Ten times the images", "Model", "Images", "Time", "Peak memory")
-    for model, side, count in ((fp.Eigenfaces(50), (32, 32), 100_000), (fp.TwoDPCA(10, side="both"), (112, 92), 10_000)):
+    for model, side, count in (
+        (fp.Eigenfaces(50), (32, 32), 100_000),
+        (fp.TwoDPCA(10, side="both"), (112, 92), 10_000),
+    ):
         for images in (crops(count, *side), crops(10 * count, *side)):
             call = partial(model.fit, images)
-            row(f"`{model}`", f"{len(images):,} × {side[0]} × {side[1]}", duration(timed(call)[0]), f"{peak_memory(call) / MB:.0f} MB")
+            row(
+                f"`{model}`",
+                f"{len(images):,} × {side[0]} × {side[1]}",
+                duration(timed(call)[0]),
+                f"{peak_memory(call) / MB:.0f} MB",
+            )
 
 
 def start_up() -> None:
@@ -207,7 +249,11 @@ def untuned_inputs() -> Iterator[tuple[str, Array, int | None]]:
     yield "ORL `astype(float)`, k = 50", orl.astype(float), 50
     yield "1,001 × 37 × 53 float32, k = 300", (odd / 255).astype(np.float32), 300
     yield "ORL, Fortran order, k = 50", np.asfortranarray(orl), 50
-    yield "20,000 × 900 float64, Fortran order, k = 20", np.asfortranarray(crops(20_000, 30, 30).reshape(-1, 900) / 255), 20
+    yield (
+        "20,000 × 900 float64, Fortran order, k = 20",
+        np.asfortranarray(crops(20_000, 30, 30).reshape(-1, 900) / 255),
+        20,
+    )
     yield "ORL, a list, k = 50", list(orl), 50
 
 
@@ -218,7 +264,11 @@ def untuned() -> None:
         library = timed(partial(peers.sklearn_fit, images, k), 0.3)[0]
         numpy, truth = peers.best_numpy_fit(images, len(components), components.dtype.type, 0.3)
         assert np.abs(np.abs(np.sum(components[:5] * truth[:5], axis=1)) - 1).max() < 1e-5
-        row(name, duration(ours), *(f"{duration(seconds)}, {against(seconds / ours, 1)}" for seconds in (library, numpy)))
+        row(
+            name,
+            duration(ours),
+            *(f"{duration(seconds)}, {against(seconds / ours, 1)}" for seconds in (library, numpy)),
+        )
 
 
 if __name__ == "__main__":

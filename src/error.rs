@@ -8,6 +8,8 @@ pub enum Error {
     Invalid(String),
     #[error("the input contains NaN, infinity or values too large to square (above about 1e150)")]
     NotFinite,
+    #[error("the images are identical, blank or fainter than 1e-145, so there is no variance to decompose")]
+    NoVariance,
     #[error("not enough memory for another {:.2} GB", *.bytes / 1e9)]
     OutOfMemory { bytes: f64 },
     #[error("the eigensolver did not converge")]

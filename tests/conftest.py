@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+import facepca_rs as fp
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -17,3 +19,19 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs the real face sets: set FACEPCA_DATA to their folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def orl(data):
+    return fp.load_faces(data / "orl")
+
+
+@pytest.fixture(scope="session")
+def drawn():
+    """Twenty synthetic people, eight pictures each."""
+    return fp.synthetic_faces(20, 8, size=(40, 32))
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)

@@ -26,10 +26,16 @@ def whole_number(name: str, value: Any, least: int = 1, most: int = _LARGEST) ->
 
 
 def fraction(name: str, value: Any) -> float:
+    if positive(name, value) > 1:
+        raise ValueError(f"{name}={value} must be at most 1")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name}={value!r} must be a number between 0 and 1")
-    if not 0 < float(value) <= 1:
-        raise ValueError(f"{name}={value} must be above 0 and at most 1")
+        raise TypeError(f"{name}={value!r} must be a number")
+    if not 0 < float(value) < float("inf"):
+        raise ValueError(f"{name}={value} must be above 0 and finite")
     return float(value)
 
 

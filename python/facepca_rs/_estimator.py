@@ -25,6 +25,7 @@ class Estimator(Generic[State]):
     """
 
     _state: State | None = None
+    _needs_labels = False
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
@@ -53,7 +54,9 @@ class Estimator(Generic[State]):
         return self
 
     def __repr__(self) -> str:
-        given = ((name, repr(getattr(self, name)), repr(default)) for name, default in self._defaults().items())
+        given = (
+            (name, repr(getattr(self, name)), repr(default)) for name, default in self._defaults().items()
+        )
         changed = ", ".join(f"{name}={value}" for name, value, default in given if value != default)
         return f"{type(self).__name__}({changed})"
 
@@ -63,7 +66,7 @@ class Estimator(Generic[State]):
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags
 
-        return Tags(None, TargetTags(required=False), input_tags=InputTags(three_d_array=True))
+        return Tags(None, TargetTags(required=self._needs_labels), input_tags=InputTags(three_d_array=True))
 
     @property
     def _fitted(self) -> State:

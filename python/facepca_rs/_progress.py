@@ -25,3 +25,15 @@ def progress(callback: Listener) -> Iterator[None]:
 def report(stage: str, fraction: float) -> None:
     if callback := listener.get():
         callback(stage, fraction)
+
+
+@contextmanager
+def step(stage: str, number: int, total: int) -> Iterator[None]:
+    """One of ``total`` equal steps. Reports from inside it are passed on as this stage's."""
+    outer = listener.get()
+    if outer is None:
+        yield
+        return
+    outer(stage, number / total)
+    with progress(lambda *_: outer(stage, number / total)):
+        yield

@@ -25,6 +25,8 @@ class Stack:
     """
 
     def __init__(self, images: Images, model_shape: Shape | None = None, owner: str = "the model") -> None:
+        if isinstance(images, Stack):
+            images = images._given
         source = images if type(images) is np.ndarray else _as_source(images)
         self.given_shape: Shape = tuple(source.shape)
         if self.given_shape == model_shape and len(model_shape) == 2:
@@ -40,9 +42,11 @@ class Stack:
         self._stored = _stored_type(source.dtype)
         #: The type of results.
         self.dtype = _FLOAT32 if source.dtype.kind == "f" and source.dtype.itemsize == 4 else _FLOAT64
-        self._source = source
+        self._given = self._source = source
         if self._in_memory:
             self._source, self.block = self._rows(source), self.count
+            if self._source.dtype == source.dtype:
+                self._given = self._source.reshape(source.shape)
         else:
             self.block = self._block_length()
         self._narrows = False
@@ -90,14 +94,15 @@ class Stack:
             stop = min(start + step, self.count)
             yield slice(start, stop), self.read(start, stop)
 
-    def take(self, indices: Array) -> Array:
-        """These images, in memory, as (n, *shape)."""
+    def subset(self, indices: Array) -> "Stack":
+        """These images, given in ascending order, in memory."""
         if self._in_memory:
-            rows = self._source[indices]
-        else:
-            rows = np.concatenate([self.read(index, index + 1) for index in indices.tolist()])
-        taken: Array = rows.reshape(-1, *self.shape)
-        return taken
+            return Stack(self._given[indices], self.shape)
+        # Slices are all that a lazy source is sure to offer, so read each run of neighbours as one.
+        runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
+        return Stack(
+            np.concatenate([np.asarray(self._given[run[0] : run[-1] + 1]) for run in runs]), self.shape
+        )
 
     def require_images(self, user: str) -> tuple[int, int]:
         if len(self.shape) != 2:
@@ -139,14 +144,15 @@ def _describe_ragged(images: Any) -> str | None:
 
 
 def _stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The smallest type of the core's that holds these values."""
+    """The type in which the core reads these values."""
     if dtype in _BORROWED:
         return dtype
     if dtype.kind == "c":
         raise ValueError("Complex data not supported: pixels must be real numbers")
     if dtype.kind not in "biufO":
         raise TypeError(f"pixels must be numbers, got dtype {dtype}")
-    return next((kind for kind in (_UINT8, np.dtype(np.uint16), _FLOAT32) if np.can_cast(dtype, kind)), _FLOAT64)
+    native = dtype.newbyteorder("=")
+    return _UINT8 if dtype.kind == "b" else native if native in _BORROWED else _FLOAT64
 
 
 def _image_shape(shape: Shape) -> Shape:

@@ -3,7 +3,7 @@
 use numpy::ndarray::Dimension;
 use numpy::{
     Element, IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2,
-    PyUntypedArrayMethods,
+    PyReadwriteArray2, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -79,4 +79,19 @@ pub fn table<T: Element>(py: Python<'_>, values: Vec<T>, rows: usize, columns: u
 pub fn transposed(py: Python<'_>, matrix: Matrix) -> PyResult<Table<'_>> {
     let (rows, columns) = matrix.shape();
     table(py, matrix.data.into(), columns, rows)
+}
+
+/// An array to fill, so that a large result is written once, block by block.
+#[derive(FromPyObject)]
+pub enum Output<'py> {
+    F64(PyReadwriteArray2<'py, f64>),
+    F32(PyReadwriteArray2<'py, f32>),
+}
+
+pub fn writable<'a, T: Element>(out: &'a mut PyReadwriteArray2<T>, rows: usize, columns: usize) -> Result<&'a mut [T]> {
+    require!(
+        out.shape() == [rows, columns] && columns > 0 && out.is_c_contiguous(),
+        "expected room for {rows} × {columns} values"
+    );
+    out.as_slice_mut().map_err(|error| Error::Invalid(error.to_string()))
 }

@@ -22,7 +22,7 @@ impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         let message = error.to_string();
         match error {
-            Error::Invalid(_) | Error::NotFinite => PyValueError::new_err(message),
+            Error::Invalid(_) | Error::NotFinite | Error::NoVariance => PyValueError::new_err(message),
             Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
             Error::NoConvergence => PyRuntimeError::new_err(message),
             Error::Stopped => REASON.take().unwrap_or_else(|| PyRuntimeError::new_err(message)),

@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::arrays::{Rows, Table, Vector, table};
+use super::arrays::{Rows, Table, Vector, table, transposed};
 use super::call::detached;
 use crate::error::{Error, Result};
 use crate::matching::{self, Metric};
@@ -43,4 +43,17 @@ pub fn paired_distances<'py>(
     let (metric, a) = (parse(metric, run)?, a.images()?);
     let b = b.images_of(a.size)?;
     Ok(detached(py, || matching::paired(metric, a, b))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn distance_table<'py>(
+    py: Python<'py>,
+    gallery: Rows<'py>,
+    queries: Rows<'py>,
+    metric: &str,
+    run: usize,
+) -> PyResult<Table<'py>> {
+    let (metric, gallery) = (parse(metric, run)?, gallery.images()?);
+    let queries = queries.images_of(gallery.size)?;
+    transposed(py, detached(py, || matching::table(metric, gallery, queries))?)
 }

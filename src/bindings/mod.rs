@@ -2,8 +2,10 @@
 
 mod arrays;
 mod call;
+mod discriminant;
 mod matching;
 mod moments;
+mod pcanet;
 mod source;
 mod subspace;
 
@@ -14,15 +16,17 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::matching::{nearest, paired_distances};
+    use super::discriminant::{class_means, fit_fisherfaces, fit_whitening, whiten};
+    #[pymodule_export]
+    use super::matching::{distance_table, nearest, paired_distances};
     #[pymodule_export]
     use super::moments::{accumulate, eigh, ensure_memory, finish, merge, standardizing_weights};
     #[pymodule_export]
+    use super::pcanet::{apply_pcanet, fit_pcanet};
+    #[pymodule_export]
     use super::source::as_bytes;
     #[pymodule_export]
-    use super::subspace::{
-        expand, fit_eigenfaces, fit_twodpca, project, sandwich, solve_eigenfaces, solve_twodpca, squared_lengths,
-    };
+    use super::subspace::{expand, fit_eigenfaces, fit_twodpca, project, sandwich, solve_eigenfaces, solve_twodpca};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

@@ -4,12 +4,12 @@ use faer::MatRef;
 use numpy::{Element, IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::arrays::{Rows, Table, Vector, slice, slice_of, transposed};
+use super::arrays::{Output, Rows, Table, Vector, slice, slice_of, transposed, writable};
 use super::call::detached;
 use super::moments::{Side, SumsIn, SumsOut, borrow_sums, lines, return_sums};
 use super::source::Stack;
 use crate::eigen::{Amount, Spectrum, Wanted};
-use crate::error::{Error, Result, require};
+use crate::error::Result;
 use crate::images::{Images, Source};
 use crate::products::float::Precision;
 use crate::products::{Centred, Real};
@@ -19,7 +19,7 @@ use crate::subspace::twodpca::{self, Sandwich};
 
 type Optional<'py> = Option<PyReadonlyArray1<'py, f64>>;
 /// Variances, their vectors as rows, and the total variance.
-type SpectrumOut<'py> = (Vector<'py>, Table<'py>, f64);
+pub type SpectrumOut<'py> = (Vector<'py>, Table<'py>, f64);
 
 /// `None`, an `int` or a `float`, as `n_components` is.
 impl<'py> FromPyObject<'_, 'py> for Amount {
@@ -33,7 +33,7 @@ impl<'py> FromPyObject<'_, 'py> for Amount {
     }
 }
 
-fn return_spectrum(py: Python<'_>, spectrum: Spectrum) -> PyResult<SpectrumOut<'_>> {
+pub fn return_spectrum(py: Python<'_>, spectrum: Spectrum) -> PyResult<SpectrumOut<'_>> {
     Ok((spectrum.values.into_pyarray(py), transposed(py, spectrum.vectors)?, spectrum.total))
 }
 
@@ -113,32 +113,6 @@ pub fn project<'py>(
     let basis = basis.images()?;
     let data = centred(rows.images_of(basis.size)?, &mean, &weights)?;
     transposed(py, detached(py, || projection::project(data, basis, precision(single)))?)
-}
-
-#[pyfunction]
-pub fn squared_lengths<'py>(
-    py: Python<'py>,
-    rows: Rows<'py>,
-    mean: Optional<'py>,
-    weights: Optional<'py>,
-) -> PyResult<Vector<'py>> {
-    let data = centred(rows.images()?, &mean, &weights)?;
-    Ok(detached(py, || projection::squared_lengths(data))?.into_pyarray(py))
-}
-
-/// An array to fill, so that a large result is written once, block by block.
-#[derive(FromPyObject)]
-pub enum Output<'py> {
-    F64(PyReadwriteArray2<'py, f64>),
-    F32(PyReadwriteArray2<'py, f32>),
-}
-
-fn writable<'a, T: Element>(out: &'a mut PyReadwriteArray2<T>, rows: usize, columns: usize) -> Result<&'a mut [T]> {
-    require!(
-        out.shape() == [rows, columns] && columns > 0 && out.is_c_contiguous(),
-        "expected room for {rows} × {columns} values"
-    );
-    out.as_slice_mut().map_err(|error| Error::Invalid(error.to_string()))
 }
 
 #[pyfunction]

@@ -1,7 +1,7 @@
 //! How many eigenpairs a request means, and which of them are null.
 
 use super::{Eigenpairs, Spectrum, fix_signs};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Amount {
@@ -54,10 +54,9 @@ impl Selection {
     pub fn new(wanted: Wanted, order: usize, most_rank: usize, total: f64) -> Result<Self> {
         wanted.check(order, "the order of the matrix")?;
         // Squares nearer the smallest float have lost digits.
-        require!(
-            total > 1e-290,
-            "the images are identical (or differ by less than 1e-145), so there is no variance to decompose"
-        );
+        if total <= 1e-290 {
+            return Err(Error::NoVariance);
+        }
         Ok(Self { wanted, order, most_rank: most_rank.min(order), total })
     }
 

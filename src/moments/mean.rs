@@ -6,7 +6,7 @@ use crate::images::{Images, Pixel, Source, with_pixels};
 use crate::matrix::{pieces, scratch, zeroed};
 use crate::products::Centred;
 use crate::products::kernels::vectorized;
-use crate::products::vectors::{largest_magnitude, sum_pairs};
+use crate::products::vectors::{dot, largest_magnitude, sum_pairs};
 use crate::threads;
 
 /// Bytes that are worth a task of their own.
@@ -107,4 +107,20 @@ pub fn standardizing_weights(source: &dyn Source, mean: &[f64]) -> Result<Vec<f6
         })
     })?;
     Ok(weights)
+}
+
+pub fn squared_lengths(data: Centred) -> Result<Vec<f64>> {
+    let size = data.images.size;
+    let mut squares = zeroed::<f64>(data.images.count, 1)?;
+    let per_task = (GRAIN / 8).div_ceil(size);
+    threads::for_each_with(squares.chunks_mut(per_task).enumerate(), |buffer: &mut Vec<f64>, (task, squares)| {
+        let image = scratch(buffer, size)?;
+        for (square, index) in squares.iter_mut().zip(task * per_task..) {
+            data.fetch(index * size, image);
+            *square = vectorized!(dot(image, image));
+        }
+        Ok(())
+    })?;
+    ensure_finite(squares.iter().copied())?;
+    Ok(squares)
 }

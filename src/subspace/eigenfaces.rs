@@ -194,7 +194,7 @@ impl Data<'_> {
         let Extent { count, size, .. } = self.source.extent();
         let mut total = 0.0;
         self.scan(|_, data| {
-            total += super::projection::squared_lengths(data)?.iter().sum::<f64>();
+            total += moments::squared_lengths(data)?.iter().sum::<f64>();
             Ok(())
         })?;
         let mut times = |vectors: MatRef<f64>| {

@@ -98,18 +98,3 @@ pub fn expand<T: Real>(features: Centred, basis: Images, mean: &[f64], out: &mut
         watch::advance(pixels.len() * images.len())
     })
 }
-
-pub fn squared_lengths(data: Centred) -> Result<Vec<f64>> {
-    let size = data.images.size;
-    let mut squares = zeroed::<f64>(data.images.count, 1)?;
-    let per_task = GRAIN.div_ceil(size);
-    threads::for_each_with(squares.chunks_mut(per_task).enumerate(), |buffer: &mut Vec<f64>, (task, squares)| {
-        let image = scratch(buffer, size)?;
-        for (square, index) in squares.iter_mut().zip(task * per_task..) {
-            data.fetch(index * size, image);
-            *square = vectorized!(dot(image, image));
-        }
-        Ok(())
-    })?;
-    if largest_magnitude(&squares).is_finite() { Ok(squares) } else { Err(Error::NotFinite) }
-}

@@ -25,14 +25,15 @@ class Transformer(Estimator[State], ABC):
 
     def transform(self, X: Images) -> Array:
         """The features, (N, features). One (H, W) image counts as a stack of one."""
-        return self._transform(self._stack(X))
+        stack = self._stack(X)
+        return self._transform(stack, stack.dtype)
 
-    def _transform(self, stack: Stack) -> Array:
+    def _transform(self, stack: Stack, dtype: np.dtype[Any]) -> Array:
         if stack.block >= stack.count:
-            return self._transform_rows(stack.read(0, stack.count), stack.dtype)
-        features = np.empty((stack.count, self._n_features_out), stack.dtype)
+            return self._transform_rows(stack.read(0, stack.count), dtype)
+        features = np.empty((stack.count, self._n_features_out), dtype)
         for place, rows in stack.blocks():
-            features[place] = self._transform_rows(rows, stack.dtype)
+            features[place] = self._transform_rows(rows, dtype)
         return features
 
     def fit_transform(self, X: Images, y: Any = None) -> Array:

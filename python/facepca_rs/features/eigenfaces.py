@@ -88,7 +88,9 @@ class Eigenfaces(Decomposition):
     def _solve(self, sums: Sums, settings: dict[str, Any]) -> list[Any]:
         return [_core.solve_eigenfaces(sums, settings["n_components"], settings["skip"])]
 
-    def _coordinates(self, rows: Array, count: int | None, dtype: np.dtype[Any]) -> tuple[Array, Array | None]:
+    def _coordinates(
+        self, rows: Array, count: int | None, dtype: np.dtype[Any]
+    ) -> tuple[Array, Array | None]:
         """Unwhitened features, and the weight that standardising gave each image."""
         basis, state = self._spectra[0].vectors[:count], self._fitted
         weights = _core.standardizing_weights(rows, state.mean) if state.settings["standardize"] else None

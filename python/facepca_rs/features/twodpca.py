@@ -41,7 +41,10 @@ class TwoDPCA(Decomposition):
 
     def _settings(self) -> dict[str, Any]:
         side = _checks.one_of("side", self.side, ("right", "left", "both"))
-        return {"side": side, "n_components": [_checks.amount(item) for item in _per_side(self.n_components, side)]}
+        return {
+            "side": side,
+            "n_components": [_checks.amount(item) for item in _per_side(self.n_components, side)],
+        }
 
     def fit(self, X: Images, y: Any = None) -> Self:
         """Learn from images of shape (N, H, W)."""
@@ -86,7 +89,7 @@ class TwoDPCA(Decomposition):
 
     def project(self, X: Images) -> Array:
         """The feature matrices: (N, H, q), (N, p, W) or (N, p, q). ``transform`` flattens them."""
-        return self.transform(X).reshape(-1, *self._feature_shape(self._factors()))
+        return self.transform(X).reshape(-1, *self.feature_shape_)
 
     def inverse_transform(self, X: Any) -> Array:
         """Images, (N, H, W), from the output of ``transform`` or ``project``."""
@@ -107,7 +110,12 @@ class TwoDPCA(Decomposition):
 
     @property
     def _n_features_out(self) -> int:
-        return math.prod(self._feature_shape(self._factors()))
+        return math.prod(self.feature_shape_)
+
+    @property
+    def feature_shape_(self) -> tuple[int, int]:
+        """The shape of one image's feature matrix."""
+        return self._feature_shape(self._factors())
 
     @property
     def left_(self) -> Array | None:

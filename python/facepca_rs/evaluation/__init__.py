@@ -1,0 +1,1 @@
+"""Protocols that split a data set, the run that refits in each split, and its metrics."""

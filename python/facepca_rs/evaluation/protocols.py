@@ -1,0 +1,57 @@
+"""Ways to split labelled images into a training part and probes."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._labels import place_within_person
+from .._types import Array
+
+_FORMS = "'first:P', 'random:P', 'open:P', 'kfold:K' or 'loo'"
+
+
+class Protocol(NamedTuple):
+    kind: str
+    number: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Protocol":
+        match = re.fullmatch(r"(first|random|open|kfold):([0-9]{1,9})|loo", str(text))
+        if match is None:
+            raise ValueError(f"protocol={text!r} must be {_FORMS}")
+        protocol = cls(match[1] or "loo", int(match[2] or 1))
+        if protocol.number < (least := 2 if protocol.kind == "kfold" else 1):
+            raise ValueError(f"protocol={text!r} needs a number of at least {least}")
+        return protocol
+
+    def fold_count(self, images: int, repeats: int) -> int:
+        return {"first": 1, "kfold": min(self.number, images), "loo": images}.get(self.kind, repeats)
+
+    def training_masks(self, people: Array, repeats: int, seed: int) -> Iterator[Array]:
+        """For each fold, which images are trained on. All the others are probes."""
+        count, random = len(people), np.random.default_rng(seed)
+
+        def shuffled_places() -> Array:
+            order = random.permutation(count)
+            return place_within_person(people[order])[np.argsort(order)]
+
+        if self.kind in ("kfold", "loo"):
+            # Dealt out person by person, so that each fold has its share of everyone.
+            dealt = (
+                np.argsort(np.lexsort((shuffled_places(), people)))
+                if self.kind == "kfold"
+                else np.arange(count)
+            )
+            folds = self.fold_count(count, repeats)
+            yield from (dealt % folds != fold for fold in range(folds))
+        elif self.kind == "first":
+            yield place_within_person(people) < self.number
+        else:
+            for _ in range(repeats):
+                training = shuffled_places() < self.number
+                if self.kind == "open":
+                    everyone = random.permutation(people.max() + 1)
+                    training &= ~np.isin(people, everyone[: max(1, len(everyone) // 4)])
+                yield training

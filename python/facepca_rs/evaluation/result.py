@@ -1,0 +1,152 @@
+"""What an evaluation found, and the metrics that follow from it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._checks import fraction
+from .._types import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """One *trial* is one probe in one fold. Indices count in the images that were evaluated."""
+
+    protocol: str
+    #: Every image's label.
+    labels: Array
+    #: For each trial of an enrolled person: its fold, its image, and the training image nearest to it.
+    folds: Array
+    probes: Array
+    matches: Array
+    #: The distance to that match, and whether it was within the fold's threshold.
+    distances: Array
+    accepted: Array
+    #: The place of the right person among all the enrolled, from 1.
+    ranks: Array
+    #: Distances from probes to their own person and to other people; of the latter, at most two million.
+    genuine: Array
+    impostor: Array
+    #: For each trial of a stranger in an open-set protocol: the nearest distance, and whether they were named.
+    stranger_distances: Array
+    strangers_accepted: Array
+    #: (probe, training image) pairs with the same pixels. Such a probe is not tried.
+    duplicates: list[tuple[int, int]]
+    #: Probes that were not tried because no picture of their person was left to train on.
+    unmatched: list[int]
+    #: Accuracy at each number of components that was asked for.
+    accuracy_by_components: dict[int, float]
+
+    def __repr__(self) -> str:
+        return f"<Evaluation {self.protocol}: accuracy {self.accuracy:.2%} in {len(self.probes)} trials>"
+
+    @property
+    def expected(self) -> Array:
+        return np.take(self.labels, self.probes)
+
+    @property
+    def predicted(self) -> Array:
+        return np.take(self.labels, self.matches)
+
+    @property
+    def correct(self) -> Array:
+        return np.equal(self.ranks, 1)
+
+    @property
+    def accuracy(self) -> float:
+        """The share of trials whose nearest person is the right one, in 0..1."""
+        return float(self.correct.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95 % interval. An image that is tried in several folds counts once."""
+        count, share, z = len(np.unique(self.probes)), self.accuracy, 1.959963984540054
+        half = z * (share * (1 - share) / count + (z / count / 2) ** 2) ** 0.5
+        middle, scale = share + z * z / count / 2, 1 + z * z / count
+        return min(max((middle - half) / scale, 0.0), share), max(min((middle + half) / scale, 1.0), share)
+
+    @property
+    def per_person(self) -> dict[Any, float]:
+        """Each tried person's accuracy."""
+        names, people = np.unique(self.expected, return_inverse=True)
+        shares = np.bincount(people, self.correct) / np.bincount(people)
+        return dict(zip(names.tolist(), shares.tolist(), strict=True))
+
+    @property
+    def confusions(self) -> list[tuple[Any, Any, int]]:
+        """(person, who they were taken for, how often), most frequent first."""
+        wrong = ~self.correct
+        pairs = Counter(zip(self.expected[wrong].tolist(), self.predicted[wrong].tolist(), strict=True))
+        return [(*pair, count) for pair, count in pairs.most_common()]
+
+    @property
+    def classes(self) -> Array:
+        return np.unique(self.labels)
+
+    @property
+    def confusion_matrix(self) -> Array:
+        """Counts by true person (rows) and predicted person (columns), in the order of ``classes``."""
+        classes = self.classes
+        matrix = np.zeros((len(classes), len(classes)), np.int64)
+        np.add.at(
+            matrix, (np.searchsorted(classes, self.expected), np.searchsorted(classes, self.predicted)), 1
+        )
+        return matrix
+
+    @property
+    def cmc(self) -> Array:
+        """Entry r − 1 is the share of trials whose right person is among the nearest r."""
+        return np.cumsum(np.bincount(self.ranks - 1, minlength=len(self.classes))) / len(self.ranks)
+
+    @cached_property
+    def roc(self) -> tuple[Array, Array, Array]:
+        """False-accept rates, true-accept rates and their thresholds, for claims to be a given person."""
+        if not len(self.impostor):
+            raise ValueError("a ROC curve needs at least 2 enrolled people")
+        thresholds = np.concatenate([[-np.inf], np.unique(np.concatenate([self.genuine, self.impostor]))])
+        false, true = (
+            np.searchsorted(np.sort(side), thresholds, "right") / len(side)
+            for side in (self.impostor, self.genuine)
+        )
+        return false, true, thresholds
+
+    @property
+    def auc(self) -> float:
+        false, true, _ = self.roc
+        return float(np.trapezoid(true, false))
+
+    @property
+    def eer(self) -> float:
+        """The equal error rate: where the ROC curve has as many false accepts as false rejects."""
+        false, true, _ = self.roc
+        return float(np.interp(1, false + true, false))
+
+    @property
+    def is_open_set(self) -> bool:
+        return len(self.stranger_distances) > 0
+
+    def _require_strangers(self) -> None:
+        if not self.is_open_set:
+            raise ValueError(f"protocol {self.protocol!r} has no strangers: use 'open:P'")
+
+    @property
+    def false_accept_rate(self) -> float:
+        """The share of strangers' trials that were given a name."""
+        self._require_strangers()
+        return float(self.strangers_accepted.mean())
+
+    @property
+    def identification_rate(self) -> float:
+        """The share of enrolled people's trials that were accepted and named rightly."""
+        self._require_strangers()
+        return float((self.correct & self.accepted).mean())
+
+    def identification_rate_at(self, false_accept_rate: float) -> float:
+        """The identification rate at the best threshold, in hindsight, that names at most this share of strangers."""
+        self._require_strangers()
+        allowed = int(fraction("false_accept_rate", false_accept_rate) * len(self.stranger_distances))
+        first_refused = np.append(np.sort(self.stranger_distances), np.inf)[allowed]
+        return float((self.correct & (self.distances < first_refused)).mean())

@@ -1,0 +1,170 @@
+"""Runs a protocol. Everything that is learnt is learnt again in each fold."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._checks import whole_number
+from .._estimator import clone
+from .._labels import as_labels, numbered
+from .._progress import step
+from .._stack import Stack
+from .._types import Array, Images
+from ..recognition.encoder import Encoder, make_features
+from ..recognizer import FaceRecognizer, Gallery
+from .protocols import Protocol
+from .result import Evaluation
+
+#: Enough impostor distances to draw a ROC curve down to one in a hundred thousand.
+_MOST_IMPOSTORS = 2_000_000
+#: Distances held at a time.
+_TABLE_SIZE = 1 << 23
+
+
+def evaluate(
+    recognizer: FaceRecognizer,
+    images: Images,
+    labels: Any,
+    protocol: str = "first:5",
+    *,
+    repeats: int = 10,
+    seed: int = 0,
+    components: Iterable[int] = (),
+) -> Evaluation:
+    """Measure a recognizer on images that it was not fitted on. The recognizer itself is not changed.
+
+    Parameters
+    ----------
+    protocol
+        ``"first:P"`` trains on each person's first P images, and ``"random:P"`` on P random ones.
+        ``"open:P"`` does that too, and keeps a quarter of the people out as strangers. ``"kfold:K"``
+        and ``"loo"`` (leave one out) try every image once.
+    repeats, seed
+        How often the random and open protocols are drawn, and from what seed.
+    components
+        Also measure the accuracy with only the first k components, for each of these k that every fold has.
+    """
+    if not isinstance(recognizer, FaceRecognizer):
+        raise TypeError(
+            f"expected a FaceRecognizer, got {recognizer!r}: wrap features as FaceRecognizer(features)"
+        )
+    plan, stack = Protocol.parse(protocol), Stack(images)
+    labels = as_labels(labels, stack.count)
+    repeats, seed = whole_number("repeats", repeats), whole_number("seed", seed, least=0)
+    counts = sorted({whole_number("components", count) for count in components})
+    if counts and not hasattr(type(features := make_features(recognizer.features)), "n_components_"):
+        raise ValueError(f"{features!r} has no ordered components to count")
+    folds = plan.fold_count(stack.count, repeats)
+    run = _Run(stack, numbered(labels)[1], counts, _MOST_IMPOSTORS // folds)
+    model = clone(recognizer)
+    if plan.kind != "open":
+        model.set_params(false_accept_rate=None)
+    for fold, training in enumerate(plan.training_masks(run.people, repeats, seed)):
+        with step("Evaluating", fold, folds):
+            run.try_fold(model, fold, training, plan.kind == "open")
+    if not run.parts["probes"]:
+        raise ValueError(
+            f"protocol {protocol!r} leaves no image to test: the most pictures of one person are "
+            f"{np.bincount(run.people).max()}, and {len(run.duplicates)} probes are copies of training images"
+        )
+    return run.result(protocol, labels)
+
+
+class _Run:
+    def __init__(self, stack: Stack, people: Array, counts: list[int], impostors_per_fold: int) -> None:
+        self.stack, self.people, self.impostors_per_fold = stack, people, impostors_per_fold
+        digests = [hashlib.sha256(row).digest() for _, rows in stack.blocks() for row in rows]
+        self.pictures = np.unique(digests, return_inverse=True)[1]
+        self.parts: dict[str, list[Array]] = defaultdict(list)
+        self.hits = dict.fromkeys(counts, 0)
+        self.duplicates: set[tuple[int, int]] = set()
+        self.unmatched: set[int] = set()
+
+    def _record(self, **parts: Array) -> None:
+        for name, values in parts.items():
+            self.parts[name].append(values)
+
+    def try_fold(self, model: FaceRecognizer, fold: int, mask: Array, is_open: bool) -> None:
+        training, probes = np.flatnonzero(mask), np.flatnonzero(~mask)
+        trained_copy = np.full(len(self.pictures), -1)
+        trained_copy[self.pictures[training]] = training
+        twins = trained_copy[self.pictures[probes]]
+        self.duplicates.update(zip(probes[twins >= 0].tolist(), twins[twins >= 0].tolist(), strict=True))
+        probes = probes[twins < 0]
+        enrolled = np.isin(self.people[probes], self.people[training])
+        probes, others = probes[enrolled], probes[~enrolled]
+        if not is_open:
+            self.unmatched.update(others.tolist())
+        if not len(probes):
+            return
+
+        gallery = model.fit(self.stack.subset(training), self.people[training])._fitted
+        queries = gallery.encoder.encode(self.stack.subset(probes))
+        distances, nearest = (found[:, 0] for found in gallery.encoder.nearest(gallery.templates, queries))
+        if gallery.average:
+            # A mean image is shown by its person's first picture.
+            training = training[np.unique(self.people[training], return_index=True)[1]]
+        self._record(
+            folds=np.full(len(probes), fold),
+            probes=probes,
+            matches=training[nearest],
+            distances=distances,
+            accepted=distances <= gallery.threshold,
+        )
+        self._rank(gallery, queries, self.people[probes], gallery.labels[nearest] == self.people[probes])
+        self._count_components(gallery, queries, self.people[probes])
+        if is_open and len(others):
+            strangers = model.identify(self.stack.subset(others))
+            self._record(stranger_distances=strangers.distances, strangers_accepted=strangers.known)
+
+    def _rank(self, gallery: Gallery, queries: Array, people: Array, correct: Array) -> None:
+        encoder, order = gallery.encoder, np.argsort(gallery.labels, kind="stable")
+        enrolled, starts = np.unique(gallery.labels[order], return_index=True)
+        kept_share = min(1, self.impostors_per_fold / (len(queries) * len(enrolled)))
+        random, block = np.random.default_rng(0), max(1, _TABLE_SIZE // len(order))
+        for place in (slice(start, start + block) for start in range(0, len(queries), block)):
+            table = _core.distance_table(gallery.templates, queries[place], encoder.metric, encoder.run)
+            by_person = np.minimum.reduceat(table[:, order], starts, axis=1)
+            own = enrolled == people[place, None]
+            genuine, impostor = by_person[own], by_person[~own]
+            # The exact search has the last word on who is first, as it has in predict.
+            ranks = np.where(correct[place], 1, np.maximum(2, 1 + (by_person < genuine[:, None]).sum(axis=1)))
+            self._record(
+                ranks=ranks, genuine=genuine, impostor=impostor[random.random(len(impostor)) < kept_share]
+            )
+
+    def _count_components(self, gallery: Gallery, queries: Array, people: Array) -> None:
+        for count in list(self.hits):
+            if count > np.min(gallery.encoder.features.n_components_):
+                del self.hits[count]
+                continue
+            known, asked = (_leading(gallery.encoder, rows, count) for rows in (gallery.templates, queries))
+            run = min(gallery.encoder.run, known.shape[1] // count)
+            nearest = _core.nearest(known, asked, 1, gallery.encoder.metric, run)[1][:, 0]
+            self.hits[count] += int(np.sum(gallery.labels[nearest] == people))
+
+    def result(self, protocol: str, labels: Array) -> Evaluation:
+        arrays = {"stranger_distances": np.empty(0), "strangers_accepted": np.empty(0, bool)}
+        arrays |= {name: np.concatenate(parts) for name, parts in self.parts.items() if parts}
+        return Evaluation(
+            protocol=protocol,
+            labels=labels,
+            duplicates=sorted(self.duplicates),
+            unmatched=sorted(self.unmatched),
+            accuracy_by_components={count: hits / len(arrays["probes"]) for count, hits in self.hits.items()},
+            **arrays,
+        )
+
+
+def _leading(encoder: Encoder, templates: Array, count: int) -> Array:
+    """Templates, which hold component after component, cut to the first ``count`` on each side."""
+    fitted = encoder.features.n_components_
+    two_sided = isinstance(fitted, tuple)
+    vectors = templates.reshape(len(templates), fitted[1] if two_sided else fitted, -1)
+    return np.ascontiguousarray(vectors[:, :count, : count if two_sided else None]).reshape(
+        len(templates), -1
+    )

@@ -1,0 +1,84 @@
+"""Fisherfaces (Belhumeur, Hespanha and Kriegman, 1997), with a shrunk within-class scatter."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .. import _checks, _core
+from .._labels import as_labels, numbered
+from .._stack import Stack
+from .._types import Amount, Array, Images, Shape
+from .base import Transformer
+from .decomposition import Spectrum
+
+
+class Discriminants(NamedTuple):
+    shape: Shape
+    mean: Array
+    spectrum: Spectrum
+
+
+class Fisherfaces(Transformer[Discriminants]):
+    """The directions that tell people apart best, against how each person's own pictures vary.
+
+    Parameters
+    ----------
+    n_components
+        A count, at most the number of people less one; a fraction of the between-class variance;
+        or None for all.
+    shrinkage
+        This share of the within-class scatter's mean eigenvalue is added to each of its eigenvalues.
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).integers(0, 256, (12, 8, 6), dtype=np.uint8)
+    >>> Fisherfaces().fit_transform(images, list("aaaabbbbcccc")).shape
+    (12, 2)
+    """
+
+    _needs_labels = True
+
+    def __init__(self, n_components: Amount = None, *, shrinkage: float = 0.3) -> None:
+        self.n_components = n_components
+        self.shrinkage = shrinkage
+
+    def fit(self, X: Images, y: Any = None) -> Self:
+        """Learn from images, (N, H, W) or (N, D), and their labels."""
+        amount, shrinkage = _checks.amount(self.n_components), _checks.positive("shrinkage", self.shrinkage)
+        stack = Stack(X)
+        _, people = numbered(as_labels(y, stack.count))
+        mean, spectrum = _core.fit_fisherfaces(stack, people.tolist(), amount, shrinkage)
+        self._state = Discriminants(stack.shape, mean, Spectrum(*spectrum).with_vectors_as(stack.dtype.name))
+        return self
+
+    def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
+        _, mean, spectrum = self._fitted
+        return _core.project(rows, mean, None, spectrum.vectors, dtype == np.float32).astype(
+            dtype, copy=False
+        )
+
+    @property
+    def n_components_(self) -> int:
+        return len(self.components_)
+
+    _n_features_out = n_components_
+
+    @property
+    def components_(self) -> Array:
+        """(k, D), scaled to a shrunk within-class variance of 1, and so not orthonormal."""
+        return self._fitted.spectrum.vectors
+
+    @property
+    def fisherfaces_(self) -> Array:
+        """The components as images, (k, H, W)."""
+        return self.components_.reshape(-1, *self._fitted.shape)
+
+    @property
+    def mean_(self) -> Array:
+        return self._fitted.mean.astype(self.components_.dtype, copy=False)
+
+    @property
+    def explained_variance_ratio_(self) -> Array:
+        """Each component's share of the whitened between-class variance."""
+        spectrum = self._fitted.spectrum
+        return (spectrum.variances / spectrum.total).astype(self.components_.dtype)

@@ -1,0 +1,118 @@
+"""PCANet (Chan, Jia, Gao, Lu, Zeng and Ma, 2015)."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .. import _core
+from .._checks import flag, whole_number
+from .._stack import Stack
+from .._types import Array, Images, Shape
+from .base import Transformer
+
+#: Each image gives thousands of patches, so more images than this do not change the filters.
+_FILTER_IMAGES = 32
+
+
+class Network(NamedTuple):
+    shape: Shape
+    size: int
+    patch_size: int
+    mirror: bool
+    cells: list[tuple[int, int]]
+    #: Each stage's filters, one a row.
+    filters: list[Array]
+
+    @property
+    def geometry(self) -> tuple[int, int, int, int, bool]:
+        return self.shape[0], self.shape[1], self.size, self.patch_size, self.mirror
+
+    def checked(self) -> "Network":
+        patch = whole_number("patch_size", self.patch_size, least=3, most=15)
+        if patch % 2 == 0:
+            raise ValueError(f"patch_size={patch} must be odd")
+        if np.ndim(self.cells) != 2 or np.shape(self.cells)[1] != 2 or len(self.cells) > 8:
+            raise ValueError(f"cells={self.cells!r} must be 1 to 8 pairs of (rows, columns)")
+        cells = [
+            (whole_number("cells", rows, most=32), whole_number("cells", across, most=32))
+            for rows, across in self.cells
+        ]
+        size = whole_number("size", self.size, least=8, most=512)
+        return self._replace(size=size, patch_size=patch, mirror=flag("mirror", self.mirror), cells=cells)
+
+
+class PCANet(Transformer[Network]):
+    """Histograms of the signs of two stages of PCA filters. They change little with the light.
+
+    Parameters
+    ----------
+    n_filters
+        The filters of the first and of the second stage, which has at most 8.
+    patch_size
+        The filters' side, an odd number.
+    cells
+        Grids, as (rows, columns), each of whose cells gives a histogram. Coarse ones bear head turns.
+    size
+        Images are resampled so that their longer side is this.
+    mirror
+        Count each image together with its mirror image, so a left turn matches a right turn.
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).integers(0, 256, (3, 40, 30), dtype=np.uint8)
+    >>> PCANet().fit_transform(images).shape
+    (3, 10752)
+    """
+
+    def __init__(
+        self,
+        n_filters: Sequence[int] = (12, 6),
+        *,
+        patch_size: int = 7,
+        cells: Sequence[Sequence[int]] = ((4, 4), (4, 1), (2, 1)),
+        size: int = 64,
+        mirror: bool = True,
+    ) -> None:
+        self.n_filters = n_filters
+        self.patch_size = patch_size
+        self.cells = cells
+        self.size = size
+        self.mirror = mirror
+
+    def fit(self, X: Images, y: Any = None) -> Self:
+        """Learn the filters from up to 32 evenly spaced images of a stack of shape (N, H, W)."""
+        stack, cells = Stack(X), self.cells
+        shape = stack.require_images("PCANet")
+        network = Network(shape, self.size, self.patch_size, self.mirror, cells, []).checked()  # type: ignore[arg-type]
+        if np.shape(self.n_filters) != (2,):
+            raise ValueError(f"n_filters={self.n_filters!r} must be a pair, one count for each stage")
+        limits = network.patch_size**2 - 1, 8
+        counts = [
+            whole_number("n_filters", count, most=most)
+            for count, most in zip(self.n_filters, limits, strict=True)
+        ]
+        taken = min(stack.count, _FILTER_IMAGES)
+        rows = stack.subset(np.arange(taken) * stack.count // taken).read(0, taken)
+        self._state = network._replace(filters=list(_core.fit_pcanet(rows, network.geometry, counts)))
+        return self
+
+    def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
+        network = self._fitted
+        features = np.empty((len(rows), self._n_features_out), dtype)
+        _core.apply_pcanet(rows, network.geometry, network.filters, network.cells, features)
+        return features
+
+    @property
+    def _n_features_out(self) -> int:
+        network = self._fitted
+        cells = sum(
+            rows * ((across + 1) // 2 if network.mirror else across) for rows, across in network.cells
+        )
+        return len(network.filters[0]) * cells << len(network.filters[1])
+
+    @property
+    def filters_(self) -> tuple[Array, ...]:
+        """Each stage's filters, (count, patch_size, patch_size)."""
+        network = self._fitted
+        return tuple(stage.reshape(-1, network.patch_size, network.patch_size) for stage in network.filters)

@@ -1,0 +1,229 @@
+"""Features, a gallery and labels: the one place that decides who is who."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from . import _checks
+from ._estimator import Estimator
+from ._labels import as_labels, check_same_kind, numbered
+from ._stack import Stack
+from ._types import Array, Images, Shape
+from .features.twodpca import TwoDPCA
+from .primitives import METRICS
+from .recognition.calibration import Calibration, calibrate
+from .recognition.encoder import Encoder, make_features, suited_metric
+from .recognition.training import Training, mean_images
+
+
+class Identification(NamedTuple):
+    """What ``identify`` found; each field has one entry for each image."""
+
+    #: The person, or None for a stranger.
+    labels: Array
+    known: Array
+    #: The nearest person and the distance to them, also for a stranger.
+    nearest: Array
+    distances: Array
+
+
+class Gallery(NamedTuple):
+    shape: Shape
+    encoder: Encoder
+    average: bool
+    templates: Array
+    labels: Array
+    #: Marks the templates of people whom the fit has not seen.
+    newcomers: Array
+    calibration: Calibration | None
+    threshold: float
+
+    def recalibrated(self) -> "Gallery":
+        if self.calibration is None or not len(self.labels):
+            return self
+        people = numbered(self.labels)[1]
+        return self._replace(
+            threshold=self.calibration.for_gallery(self.encoder, self.templates, people, self.newcomers)
+        )
+
+
+class FaceRecognizer(Estimator[Gallery]):
+    """Names cropped faces by their nearest template, and knows a stranger.
+
+    Parameters
+    ----------
+    features
+        ``"pcanet"`` (with shrunk LDA), ``"fisherfaces"``, ``"eigenfaces"``, ``"2dpca"``, ``"2d2pca"``,
+        or an estimator, which is cloned.
+    metric
+        ``"euclidean"``, ``"cosine"``, ``"manhattan"``, ``"yang"``, or None for the one that suits the features.
+    average_per_person
+        Fit on, and enrol, each person's mean image.
+    false_accept_rate
+        The share of strangers' pictures that ``identify`` may name. None rejects nobody, and saves the
+        refits that calibration takes.
+
+    Examples
+    --------
+    >>> from facepca_rs import synthetic_faces
+    >>> faces = synthetic_faces(people=3, pictures=4)
+    >>> FaceRecognizer().fit(faces.images, faces.labels).predict(faces.images[5]).tolist()
+    ['synthetic-02']
+    """
+
+    _needs_labels = True
+
+    def __init__(
+        self,
+        features: Any = "pcanet",
+        *,
+        metric: str | None = None,
+        average_per_person: bool = False,
+        false_accept_rate: float | None = 0.01,
+    ) -> None:
+        self.features = features
+        self.metric = metric
+        self.average_per_person = average_per_person
+        self.false_accept_rate = false_accept_rate
+
+    def fit(self, images: Images, labels: Any) -> Self:
+        """Learn the features, enrol the images, and calibrate the threshold."""
+        features, stack = make_features(self.features), Stack(images)
+        names, people = numbered(as_labels(labels, stack.count))
+        average = _checks.flag("average_per_person", self.average_per_person)
+        rate = (
+            None
+            if self.false_accept_rate is None
+            else _checks.fraction("false_accept_rate", self.false_accept_rate)
+        )
+        metric = (
+            suited_metric(features, len(names))
+            if self.metric is None
+            else _checks.one_of("metric", self.metric, METRICS)
+        )
+        if metric == "yang" and not isinstance(features, TwoDPCA):
+            raise ValueError(
+                f"metric='yang' compares 2DPCA's feature matrices, which {features!r} does not give"
+            )
+
+        training = Training(features, metric, stack, people, average)
+        encoder, templates, owners = training.fit()
+        calibration = None if rate is None else calibrate(training, rate)
+        newcomers = np.zeros(len(owners), bool)
+        self._state = Gallery(
+            stack.shape, encoder, average, templates, names[owners], newcomers, calibration, np.inf
+        ).recalibrated()
+        return self
+
+    def _search(self, images: Images, k: int) -> tuple[Gallery, Array, Array]:
+        gallery = self._fitted
+        if not len(gallery.labels):
+            raise ValueError("nobody is enrolled: call enroll or fit")
+        queries = gallery.encoder.encode(self._stack(images))
+        return gallery, *gallery.encoder.nearest(gallery.templates, queries, k)
+
+    def predict(self, images: Images) -> Array:
+        """The nearest enrolled person for each image. Unlike ``identify``, it names strangers too."""
+        gallery, _, indices = self._search(images, 1)
+        labels: Array = gallery.labels[indices[:, 0]]
+        return labels
+
+    def score(self, images: Images, labels: Any, sample_weight: Any = None) -> float:
+        """The share of images that ``predict`` names rightly."""
+        predicted = self.predict(images)
+        expected = as_labels(labels, len(predicted))
+        check_same_kind(predicted, expected)
+        return float(np.average(predicted == expected, weights=sample_weight))
+
+    def identify(self, images: Images) -> Identification:
+        """Name each image's person, or None where the nearest one is beyond ``threshold_``."""
+        gallery, distances, indices = self._search(images, 1)
+        nearest, known = gallery.labels[indices[:, 0]], distances[:, 0] <= gallery.threshold
+        labels = nearest.astype(object)
+        labels[~known] = None
+        return Identification(labels, known, nearest, distances[:, 0])
+
+    def kneighbors(self, images: Images, n_neighbors: int = 1) -> tuple[Array, Array]:
+        """The nearest templates: (distances, indices into ``labels_``), each (N, n_neighbors)."""
+        count = _checks.whole_number("n_neighbors", n_neighbors, most=max(1, len(self.labels_)))
+        return self._search(images, count)[1:]
+
+    def distance(self, a: Images, b: Images) -> Any:
+        """The distance between two images, or between two stacks pair by pair."""
+        gallery, stacks = self._fitted, (self._stack(a), self._stack(b))
+        if stacks[0].count != stacks[1].count and min(stacks[0].count, stacks[1].count) != 1:
+            raise ValueError(f"cannot pair {stacks[0].count} images with {stacks[1].count}")
+        templates = np.broadcast_arrays(*map(gallery.encoder.encode, stacks))
+        distances = gallery.encoder.paired(*map(np.ascontiguousarray, templates))
+        return (
+            float(distances[0]) if all(stack.given_shape == gallery.shape for stack in stacks) else distances
+        )
+
+    def verify(self, a: Images, b: Images) -> Any:
+        """Whether two images show one person, who need not be enrolled. Stacks give an array."""
+        calibration = self._fitted.calibration
+        if calibration is None:
+            raise ValueError("verify needs a threshold, but false_accept_rate was None: use distance(a, b)")
+        return self.distance(a, b) <= calibration.for_pairs()
+
+    def enroll(self, images: Images, labels: Any) -> Self:
+        """Add pictures of new or known people, without a refit. One label serves for all the images."""
+        gallery, stack = self._fitted, self._stack(images)
+        lone = isinstance(labels, str) or (labels is not None and np.ndim(labels) == 0)
+        added = as_labels([labels] * stack.count if lone else labels, stack.count)
+        check_same_kind(gallery.labels, added)
+        if gallery.average:
+            names, people = numbered(added)
+            stack, added = mean_images(stack, people)[0], names
+        templates = gallery.encoder.encode(stack).astype(gallery.templates.dtype, copy=False)
+        self._state = gallery._replace(
+            templates=np.concatenate([gallery.templates, templates]),
+            labels=np.concatenate([gallery.labels, added]),
+            newcomers=np.concatenate(
+                [gallery.newcomers, ~np.isin(added, gallery.labels[~gallery.newcomers])]
+            ),
+        ).recalibrated()
+        return self
+
+    def remove(self, label: Any) -> Self:
+        """Delete a person's templates. The features stay as they were learnt, from them too, until a refit."""
+        gallery, wanted = self._fitted, as_labels([label], 1)
+        check_same_kind(gallery.labels, wanted)
+        kept = gallery.labels != wanted
+        if kept.all():
+            raise ValueError(f"{wanted[0].item()!r} is not enrolled")
+        self._state = gallery._replace(
+            templates=gallery.templates[kept], labels=gallery.labels[kept], newcomers=gallery.newcomers[kept]
+        ).recalibrated()
+        return self
+
+    @property
+    def features_(self) -> Any:
+        """The fitted feature estimator."""
+        return self._fitted.encoder.features
+
+    @property
+    def metric_(self) -> str:
+        return self._fitted.encoder.metric
+
+    @property
+    def labels_(self) -> Array:
+        """Each template's label."""
+        return self._fitted.labels
+
+    @property
+    def classes_(self) -> Array:
+        """The enrolled people, sorted."""
+        return np.unique(self._fitted.labels)
+
+    @property
+    def threshold_(self) -> float:
+        """The largest distance at which ``identify`` names someone; infinite without calibration."""
+        return self._fitted.threshold
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags

@@ -1,0 +1,61 @@
+"""2DPCA (Yang, Zhang, Frangi and Yang, 2004) and (2D)²PCA (Zhang and Zhou, 2005)."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .primitives import Floats, flat, floats, principal_axes
+
+
+def _pair(n_components: Any) -> tuple[Any, Any]:
+    return n_components if isinstance(n_components, tuple) else (n_components, n_components)
+
+
+@dataclass
+class TwoDPCA:
+    n_components: Any = None
+    side: str = "right"
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        self.mean_face_ = floats(X).mean(axis=0)
+        centred = floats(X) - self.mean_face_
+        p, q = _pair(self.n_components)
+        # The right side is the PCA of all the images' rows, and the left that of all their columns.
+        left = None if self.side == "right" else principal_axes(np.hstack(list(centred)).T, p)
+        right = None if self.side == "left" else principal_axes(np.vstack(list(centred)), q)
+        self.left_ = None if left is None else left[1].T
+        self.right_ = None if right is None else right[1].T
+
+        def per_side(values: list[Any]) -> Any:
+            return tuple(values) if self.side == "both" else values[0]
+
+        used = [side for side in (left, right) if side is not None]
+        self.n_components_ = per_side([len(squares) for squares, _, _ in used])
+        self.explained_variance_ = per_side([squares / len(centred) for squares, _, _ in used])
+        self.explained_variance_ratio_ = per_side([squares / total for squares, _, total in used])
+        return self
+
+    def _factors(self, n_components: Any = None) -> tuple[Floats, Floats]:
+        (height, width), (p, q) = self.mean_face_.shape, _pair(n_components)
+        left = np.eye(height) if self.left_ is None else self.left_[:, :p]
+        return left, np.eye(width) if self.right_ is None else self.right_[:, :q]
+
+    def project(self, X: ArrayLike) -> Floats:
+        L, R = self._factors()
+        return floats(L.T @ (floats(X) - self.mean_face_) @ R)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return flat(self.project(X))
+
+    def fit_transform(self, X: ArrayLike, y: object = None) -> Floats:
+        return self.fit(X).transform(X)
+
+    def inverse_transform(self, X: ArrayLike) -> Floats:
+        L, R = self._factors()
+        return floats(L @ floats(X).reshape(-1, L.shape[1], R.shape[1]) @ R.T + self.mean_face_)
+
+    def reconstruct(self, X: ArrayLike, n_components: Any = None) -> Floats:
+        L, R = self._factors(n_components)
+        return floats(L @ L.T @ (floats(X) - self.mean_face_) @ R @ R.T + self.mean_face_)

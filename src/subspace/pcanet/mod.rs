@@ -1,0 +1,162 @@
+//! PCANet (Chan et al., 2015): two stages of principal patch filters, the second stage's signs as a
+//! code for each pixel, and the square roots of the codes' counts in each cell.
+
+mod plane;
+mod pooling;
+mod resampling;
+
+use faer::{Accum, MatRef};
+
+pub use pooling::Pooling;
+pub use resampling::Resampling;
+
+use crate::eigen::{self, Amount};
+use crate::error::{Result, require};
+use crate::images::Images;
+use crate::matrix::{Matrix, pieces, scratch, view, view_mut, zeros};
+use crate::products::float::serial;
+use crate::products::kernels::vectorized;
+use crate::products::{Part, Real};
+use crate::{threads, watch};
+use plane::Plane;
+
+/// A code is one byte.
+pub const MOST_BITS: usize = 8;
+/// Images are scaled to a range of 1. A smaller response is rounding on a flat patch, not a sign.
+const FLAT: f64 = 1e-9;
+
+/// The filters of both stages, one after another, each `patch × patch`.
+#[derive(Clone, Copy)]
+pub struct Network<'a> {
+    pub resampling: &'a Resampling,
+    pub patch: usize,
+    pub first: &'a [f64],
+    pub second: &'a [f64],
+}
+
+#[derive(Default)]
+struct Scratch {
+    pixels: Vec<f64>,
+    planes: [Plane; 2],
+    responses: [Vec<f64>; 2],
+}
+
+/// Learns the two stages' filters, one a column. With `mirror`, the patches' mirror images count
+/// too, which makes each filter symmetric or antisymmetric.
+pub fn fit(
+    images: Images,
+    resampling: &Resampling,
+    patch: usize,
+    counts: [usize; 2],
+    mirror: bool,
+) -> Result<[Matrix; 2]> {
+    let learn = |first: &[f64], count: usize| {
+        let scatter = Network { resampling, patch, first, second: &[] }.patch_scatter(images, mirror)?;
+        Result::Ok(eigen::principal(view(&scatter), Amount::Count(count).into(), patch * patch - 1)?.vectors)
+    };
+    watch::stage("Learning filters", (images.count * (1 + counts[0])) as f64);
+    let first = learn(&[], counts[0])?;
+    let second = learn(first.as_slice(), counts[1])?;
+    Ok([first, second])
+}
+
+impl Network<'_> {
+    fn taps(&self) -> usize {
+        self.patch * self.patch
+    }
+
+    /// Shows `visit` each first-stage map of an image or, while there are no filters, the image itself.
+    fn for_each_map(
+        &self,
+        images: Images,
+        index: usize,
+        buffers: &mut Scratch,
+        mut visit: impl FnMut(usize, &Plane, &mut Vec<f64>) -> Result<()>,
+    ) -> Result<()> {
+        let Scratch { pixels, planes: [image, map], responses: [first, spare] } = buffers;
+        let (height, width) = self.resampling.shape();
+        image.load(self.resampling.apply(images, index, pixels)?, width, (height, width), self.patch)?;
+        if self.first.is_empty() {
+            return visit(0, image, spare);
+        }
+        for (number, response) in image.convolve(self.first, first)?.chunks_exact(image.positions()).enumerate() {
+            map.load(response, image.stride(), (height, width), self.patch)?;
+            visit(number, map, spare)?;
+        }
+        Ok(())
+    }
+
+    /// The scatter of all mean-removed patches of what [`Self::for_each_map`] shows.
+    fn patch_scatter(&self, images: Images, mirror: bool) -> Result<Matrix> {
+        let taps = self.taps();
+        let mut shares =
+            pieces(0..images.count, 4).map(|range| Ok((range, zeros(taps, taps)?))).collect::<Result<Vec<_>>>()?;
+        threads::for_each_with(shares.iter_mut(), |buffers: &mut Scratch, (range, sum)| {
+            range.clone().try_for_each(|index| {
+                self.for_each_map(images, index, buffers, |_, plane, buffer| {
+                    for rows in pieces(0..self.resampling.shape().0, 8) {
+                        let patches: MatRef<f64> = plane.patches(rows, buffer)?;
+                        serial(view_mut(sum), Accum::Add, patches.transpose(), patches, 1.0, Part::Lower);
+                    }
+                    watch::advance(1)
+                })
+            })
+        })?;
+        let mut raw = shares.into_iter().fold(Matrix::zeros(taps, taps), |total, (_, sum)| total + sum);
+        raw.fill_upper_triangle_with_lower_triangle();
+        if mirror {
+            raw += Matrix::from_fn(taps, taps, |i, j| raw[(self.mirrored(i), self.mirrored(j))]);
+        }
+        let remove_mean = Matrix::identity(taps, taps).add_scalar(-1.0 / taps as f64);
+        Ok(&remove_mean * raw * &remove_mean)
+    }
+
+    fn mirrored(&self, tap: usize) -> usize {
+        tap - tap % self.patch + (self.patch - 1 - tap % self.patch)
+    }
+
+    /// Whether each filter changes sign in a mirror.
+    fn antisymmetric(&self, filters: &[f64]) -> Vec<bool> {
+        let overlap =
+            |filter: &[f64]| (0..filter.len()).map(|tap| filter[tap] * filter[self.mirrored(tap)]).sum::<f64>();
+        filters.chunks_exact(self.taps()).map(|filter| overlap(filter) < 0.0).collect()
+    }
+
+    pub fn feature_count(&self, pooling: &Pooling) -> Result<usize> {
+        let (maps, bits) = (self.first.len() / self.taps(), self.second.len() / self.taps());
+        require!(maps > 0 && (1..=MOST_BITS).contains(&bits), "the second stage has 1 to {MOST_BITS} filters");
+        Ok((maps * pooling.cell_count()) << bits)
+    }
+
+    pub fn transform<T: Real>(&self, images: Images, pooling: &Pooling, out: &mut [T]) -> Result<()> {
+        let (features, maps) = (self.feature_count(pooling)?, self.first.len() / self.taps());
+        let (odd_first, odd_second) = (self.antisymmetric(self.first), self.antisymmetric(self.second));
+        watch::stage("Filtering", images.count as f64);
+        let tasks = out.chunks_exact_mut(features).enumerate();
+        threads::for_each_with(tasks, |(buffers, codes, counts): &mut (Scratch, Vec<u8>, Vec<u32>), (index, out)| {
+            self.for_each_map(images, index, buffers, |map, plane, buffer| {
+                let codes = scratch(codes, 2 * plane.positions())?;
+                codes.fill(0);
+                let (plain, mirrored) = codes.split_at_mut(plane.positions());
+                for (bit, response) in plane.convolve(self.second, buffer)?.chunks_exact(plane.positions()).enumerate()
+                {
+                    // The mirrored image's response is this one, mirrored, and negated by each odd filter.
+                    let sign = if odd_first[map] == odd_second[bit] { 1.0 } else { -1.0 };
+                    vectorized!(
+                        for ((plain, mirrored), &value) in plain.iter_mut().zip(&mut *mirrored).zip(response) {
+                            *plain |= u8::from(value > FLAT) << bit;
+                            *mirrored |= u8::from(sign * value > FLAT) << bit;
+                        }
+                    );
+                }
+                pooling.pool(
+                    [plain, mirrored],
+                    plane.stride(),
+                    counts,
+                    &mut out[map * features / maps..][..features / maps],
+                )
+            })?;
+            watch::advance(1)
+        })
+    }
+}
