@@ -1,0 +1,21 @@
+"""Matplotlib figures of models and evaluations. None of them touches pyplot or needs a display."""
+
+from .._extras import needs_extra
+
+with needs_extra("plot", "plotting"):
+    from .components import eigenfaces, feature_images, mean_face, reconstructions
+    from .curves import accuracy_by_components, cmc, explained_variance, roc
+    from .mistakes import confusion_matrix, misses
+
+__all__ = [
+    "accuracy_by_components",
+    "cmc",
+    "confusion_matrix",
+    "eigenfaces",
+    "explained_variance",
+    "feature_images",
+    "mean_face",
+    "misses",
+    "reconstructions",
+    "roc",
+]

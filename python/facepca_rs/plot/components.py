@@ -1,0 +1,105 @@
+"""What a fitted model has learnt, as pictures."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from .._checks import whole_number
+from .._labels import as_labels
+from .._stack import Stack
+from .._types import Array, Images
+from ..features.eigenfaces import Eigenfaces
+from ..features.fisherfaces import Fisherfaces
+from ..features.twodpca import TwoDPCA
+from ._figure import shortened
+from ._inputs import features_of
+from ._tiles import Tile, read_picture, shared_levels, sheet
+
+_COLUMNS = 8
+
+
+def mean_face(model: Any) -> Figure:
+    """The mean face of a fitted Eigenfaces, TwoDPCA or Fisherfaces, or of a recognizer that uses one."""
+    features = features_of(model, Eigenfaces, TwoDPCA, Fisherfaces)
+    return sheet([Tile(_mean_picture(features), "")], "Mean face", columns=1, side=3)
+
+
+def eigenfaces(model: Any, count: int = 15) -> Figure:
+    """The mean face and the first ``count`` eigenfaces or Fisherfaces, each stretched to full contrast."""
+    features = features_of(model, Eigenfaces, Fisherfaces)
+    mean, shown = _mean_picture(features), features.components_[: whole_number("count", count)]
+    tiles = [Tile(mean, "mean")] + [
+        Tile(component.reshape(mean.shape), f"{index + 1} ({features.explained_variance_ratio_[index]:.1%})")
+        for index, component in enumerate(shown)
+    ]
+    name = "Fisherfaces" if isinstance(features, Fisherfaces) else "Eigenfaces"
+    return sheet(tiles, f"{name}, with their share of the variance", columns=_COLUMNS)
+
+
+def feature_images(
+    model: Any, images: Images, count: int = 6, *, labels: Any = None, most: int = 3
+) -> Figure:
+    """For the first ``most`` images: the 2DPCA feature matrix, and what each of ``count`` components adds."""
+    features = features_of(model, TwoDPCA)
+    count = min(whole_number("count", count), _fitted_count(features))
+    originals, title = _originals(features, images, labels, most, "2DPCA feature images")
+    tiles = []
+    for original in originals:
+        matrix = features.project(original.picture)[0]
+        tiles += [original, Tile(matrix, "features, {} × {}".format(*matrix.shape))]
+        before = features.mean_face_
+        for number in range(1, count + 1):
+            rebuilt = features.reconstruct(original.picture, number)
+            tiles.append(Tile(rebuilt - before, f"component {number}"))
+            before = rebuilt
+    return sheet(tiles, title, columns=count + 2)
+
+
+def reconstructions(
+    model: Any, images: Images, components: Iterable[int] = (10, 100), *, labels: Any = None, most: int = 6
+) -> Figure:
+    """The first ``most`` images, each beside what Eigenfaces or TwoDPCA rebuilds of it.
+
+    A number of ``components`` above that fitted is lowered to it.
+    """
+    features = features_of(model, Eigenfaces, TwoDPCA)
+    counts = sorted({min(whole_number("components", count), _fitted_count(features)) for count in components})
+    if not counts:
+        raise ValueError("components is empty: give at least one count")
+    name = "2DPCA" if isinstance(features, TwoDPCA) else "eigenfaces"
+    originals, title = _originals(features, images, labels, most, f"Rebuilt with {name}")
+    tiles = []
+    for original in originals:
+        tiles.append(original)
+        for count in counts:
+            caption = f"{count} component{'s' * (count > 1)}"
+            tiles.append(Tile(features.reconstruct(original.picture, count), caption, original.levels))
+    group = len(counts) + 1
+    return sheet(tiles, title, columns=group * max(1, _COLUMNS // group), group=group)
+
+
+def _mean_picture(features: Any) -> Array:
+    shape = features._fitted.shape
+    if len(shape) != 2:
+        raise ValueError(
+            f"this model was fitted on flat rows of {shape[0]} pixels: fit it on (N, H, W) images"
+        )
+    return np.reshape(features._fitted.mean, shape)
+
+
+def _fitted_count(features: Any) -> int:
+    return int(np.min(features.n_components_))
+
+
+def _originals(features: Any, images: Images, labels: Any, most: int, title: str) -> tuple[list[Tile], str]:
+    """The images to show, and the title, which says so if there are more."""
+    stack = Stack(images, _mean_picture(features).shape)
+    names = ["original"] * stack.count if labels is None else as_labels(labels, stack.count)
+    pictures = [read_picture(stack, index) for index in range(min(whole_number("most", most), stack.count))]
+    levels = shared_levels(pictures)
+    tiles = [Tile(picture, shortened(names[index], 16), levels) for index, picture in enumerate(pictures)]
+    return tiles, title if len(
+        tiles
+    ) == stack.count else f"{title}: the first {len(tiles)} of {stack.count:,}"

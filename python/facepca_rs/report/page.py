@@ -1,0 +1,94 @@
+"""Figures and tables into the page's template."""
+
+import io
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from .. import plot
+from .._core import __version__
+from .._progress import report, step
+from ..evaluation.result import Evaluation
+from ..io.faces import Faces
+from ..plot._inputs import checked_evaluation
+from .files import FileNames
+from .overview import Overview
+from .slider import slider_data
+
+_STAGE = "Drawing the report"
+#: Text is left to the browser, which has fonts for more scripts. The salt makes the page repeatable.
+_SVG_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.image_inline": True,
+    "svg.hashsalt": "facepca_rs",
+}
+
+
+def render_report(faces: Faces[Any], evaluations: Mapping[str, Evaluation], *, title: str) -> str:
+    """One HTML page, which needs no other file and no network.
+
+    ``evaluations`` maps each method's name to its evaluation on ``faces``, and may be empty. The confusion
+    matrix, the misses and the copies are those of the first.
+    """
+    for name, result in evaluations.items():
+        if not np.array_equal(checked_evaluation(result).labels, faces.labels):
+            raise ValueError(f"the evaluation {name!r} was made on other faces: its labels differ from these")
+    with step(_STAGE, 0, 4):
+        overview = Overview(faces)
+        figures = overview.figures() | overview.twodpca_figures() | _evaluation_figures(faces, evaluations)
+        slider = slider_data(overview)
+    # The sheet of eigenfaces starts with it.
+    del figures["mean-face"]
+    sources = {}
+    for done, (name, figure) in enumerate(figures.items()):
+        report(_STAGE, 0.25 + 0.75 * done / len(figures))
+        sources[name] = _data_url(figure)
+
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": "{:.1%}".format, "number": "{:,}".format}
+    page = environment.get_template("page.html").render(
+        title=title,
+        version=__version__,
+        faces=faces,
+        people=len(np.unique(faces.labels)),
+        files=FileNames(faces.paths),
+        evaluations=evaluations,
+        overview=overview,
+        figures=sources,
+        slider=slider,
+    )
+    report(_STAGE, 1)
+    # A file name that is not valid Unicode must not keep the page from being written.
+    return page.encode(errors="replace").decode()
+
+
+def _evaluation_figures(faces: Faces[Any], evaluations: Mapping[str, Evaluation]) -> dict[str, Figure]:
+    if not evaluations:
+        return {}
+    main = next(iter(evaluations.values()))
+    figures = {"cmc": plot.cmc(evaluations), "confusion": plot.confusion_matrix(main)}
+    if with_impostors := {name: result for name, result in evaluations.items() if len(result.impostor)}:
+        figures["roc"] = plot.roc(with_impostors)
+    if any(result.accuracy_by_components for result in evaluations.values()):
+        figures["components"] = plot.accuracy_by_components(evaluations)
+    if not main.correct.all():
+        figures["misses"] = plot.misses(main, faces.images)
+    return figures
+
+
+def _data_url(figure: Figure) -> str:
+    file = io.BytesIO()
+    with matplotlib.rc_context(_SVG_SETTINGS):
+        figure.savefig(file, format="svg", dpi=100, metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{b64encode(file.getvalue()).decode()}"
