@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+from unicodedata import category
 
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
@@ -57,7 +58,8 @@ def literal() -> dict[str, Any]:
 
 def shortened(name: object, width: int) -> str:
     """One line, at most ``width`` Latin letters wide. Names often differ at the end, so the middle goes."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    # Controls, surrogates and non-characters cannot be drawn, and would make an SVG file invalid.
+    text = "".join(" " if category(letter) in ("Cc", "Cs", "Cn") else letter for letter in str(name))
     if cell_len(text) <= width:
         return text
     kept = max(1, (width - 1) * len(text) // cell_len(text) // 2)

@@ -59,6 +59,7 @@ def sheet(tiles: Sequence[Tile], title: str, *, columns: int, group: int = 0, si
     height = _TITLE + math.ceil(len(tiles) / columns) * row_height + _MARGIN
 
     figure = FaceFigure(figsize=(width, height))
+    figure.set_layout_engine("none")
     figure.suptitle(title, y=1 - 0.12 / height, fontsize=11)
     # One set of axes, measured in inches, is laid out far faster than one for each tile.
     axes = figure.add_axes((0, 0, 1, 1))

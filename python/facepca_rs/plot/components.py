@@ -47,8 +47,7 @@ def feature_images(
     originals, title = _originals(features, images, labels, most, "2DPCA feature images")
     tiles = []
     for original in originals:
-        matrix = features.project(original.picture)[0]
-        tiles += [original, Tile(matrix, "features, {} × {}".format(*matrix.shape))]
+        tiles += [original, Tile(features.project(original.picture)[0], "features")]
         before = features.mean_face_
         for number in range(1, count + 1):
             rebuilt = features.reconstruct(original.picture, number)

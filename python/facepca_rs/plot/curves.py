@@ -110,6 +110,7 @@ def _chart(curves: Mapping[str, Curve], title: str, across: str, up: str) -> tup
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(color="0.9")
+    axes.tick_params(labelsize=8.5)
     axes.spines[["top", "right"]].set_visible(False)
     if list(curves) != [""]:
         # Named afterwards, because a legend leaves out names that start with an underscore.

@@ -18,10 +18,10 @@ from ._tiles import Tile, read_picture, shared_levels, sheet
 def confusion_matrix(evaluation: Evaluation, *, most: int = 40) -> Figure:
     """Trials by true and predicted person: right ones in blue, wrong ones in red with their count.
 
-    Of more than ``most`` people, those in the most frequent confusions are shown, with a last column
-    for everyone else.
+    People in no trial are left out. Of more than ``most``, those in the most frequent confusions are
+    shown, with a last column for everyone else.
     """
-    everyone = checked_evaluation(evaluation).classes.tolist()
+    everyone = np.union1d(checked_evaluation(evaluation).expected, evaluation.predicted).tolist()
     confused = [name for *pair, _ in evaluation.confusions for name in pair]
     people = natsorted(list(dict.fromkeys(confused + everyone))[: whole_number("most", most)])
     places, is_cut = {name: place for place, name in enumerate(people)}, len(people) < len(everyone)
@@ -39,9 +39,9 @@ def confusion_matrix(evaluation: Evaluation, *, most: int = 40) -> Figure:
     axes.set_title(title, fontsize=11)
     right = np.eye(*counts.shape, dtype=bool)
     for colours, cells in (("Blues", right), ("Reds", ~right)):
-        # The scale starts below zero, so that one trial is not mistaken for none.
+        # The scale is wider than the counts, so that one trial shows and the darkest cell can be read.
         shown = np.ma.masked_where(~cells | (counts == 0), counts)
-        axes.pcolor(shown, cmap=colours, vmin=-0.6 * counts.max(), vmax=1.7 * counts.max())
+        axes.pcolor(shown, cmap=colours, vmin=-0.6 * counts.max(), vmax=2.4 * counts.max())
     size = 7 if len(people) > 15 else 9
     for row, column in np.argwhere((counts > 0) & (~right | (len(people) <= 15))):
         axes.text(column + 0.5, row + 0.5, str(counts[row, column]), ha="center", va="center", size=size)
