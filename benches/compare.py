@@ -181,15 +181,11 @@ def queries() -> None:
     orl = faces("orl")
     train, probe = orl.images[::2], orl.images[1]
     people = np.unique(orl.labels, return_inverse=True)[1][::2]
-    recognizer = fp.FaceRecognizer(fp.Eigenfaces(50), metric="euclidean", false_accept_rate=None).fit(
-        train, people
-    )
+    recognizer = fp.FaceRecognizer(fp.Eigenfaces(50), metric="euclidean", false_accept_rate=None).fit(train, people)
     opencv = cv2.face.EigenFaceRecognizer_create(50)
     opencv.train(list(train), people)
     pipeline = make_pipeline(PCA(50), KNeighborsClassifier(1)).fit(train.reshape(len(train), -1), people)
-    assert recognizer.predict(orl.images[1::2]).tolist() == [
-        opencv.predict(image)[0] for image in orl.images[1::2]
-    ]
+    assert recognizer.predict(orl.images[1::2]).tolist() == [opencv.predict(image)[0] for image in orl.images[1::2]]
     ours, work = timed(partial(recognizer.predict, probe))[0], "`predict`, one ORL image, 50 eigenfaces"
     compare(work, ours, "OpenCV", timed(partial(opencv.predict, probe))[0], 2)
     compare(work, ours, "scikit-learn", timed(partial(pipeline.predict, probe.reshape(1, -1)))[0], 2)

@@ -99,9 +99,7 @@ def row(*cells: object) -> None:
 def describe_machine() -> None:
     cpu = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else []
-    blas = sorted(
-        {str(pool["architecture"]) for pool in threadpoolctl.threadpool_info() if "architecture" in pool}
-    )
+    blas = sorted({str(pool["architecture"]) for pool in threadpoolctl.threadpool_info() if "architecture" in pool})
     print(
         f"{(names or [platform.machine()])[0]}, {fp.get_num_threads()} threads, kernel {_core.kernel_name()}; "
         f"NumPy {np.__version__}, OpenBLAS kernels {', '.join(blas)}."

@@ -37,10 +37,7 @@ def opencv_loop(paths: list[str]) -> Pixels:
 def write_photographs(source: Path, folder: Path, size: tuple[int, int], count: int) -> None:
     """Colour JPEGs of four people, cut from one real photograph at different places."""
     with Image.open(source) as photograph:
-        cuts = [
-            ImageOps.fit(photograph, size, bleed=0.04 * person, centering=(person / 3, 0.5))
-            for person in range(4)
-        ]
+        cuts = [ImageOps.fit(photograph, size, bleed=0.04 * person, centering=(person / 3, 0.5)) for person in range(4)]
     for number in range(count):
         person = folder / f"person{number % 4}"
         person.mkdir(parents=True, exist_ok=True)
@@ -86,9 +83,7 @@ def main() -> None:
     repeats = parser.parse_args().repeats
     if not (data := os.environ.get("FACEPCA_DATA")):
         parser.error("set FACEPCA_DATA to the folder of the face sets")
-    print(
-        f"Best of {repeats}, {get_num_threads()} threads. A ratio below 1 means that load_faces is faster.\n"
-    )
+    print(f"Best of {repeats}, {get_num_threads()} threads. A ratio below 1 means that load_faces is faster.\n")
     print("| Data | N × H × W | load_faces | Pillow loop | cv2.imread loop | ÷ Pillow | ÷ OpenCV |")
     print("|---|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:

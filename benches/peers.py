@@ -20,9 +20,7 @@ def full_eigh(matrix: Array, k: int) -> tuple[Array, Array]:
 
 def subset_eigh(matrix: Array, k: int) -> tuple[Array, Array]:
     order = len(matrix)
-    return scipy.linalg.eigh(
-        matrix.T, subset_by_index=(order - k, order - 1), overwrite_a=True, check_finite=False
-    )
+    return scipy.linalg.eigh(matrix.T, subset_by_index=(order - k, order - 1), overwrite_a=True, check_finite=False)
 
 
 def centred(images: Array, dtype: type) -> Array:
@@ -45,10 +43,7 @@ def numpy_fit(images: Array, k: int, dtype: type, solve: Solver) -> Array:
 
 def best_numpy_fit(images: Array, k: int, dtype: type, budget: float = 0.6) -> tuple[float, Array]:
     """The faster of NumPy's full solver and SciPy's subset solver."""
-    runs = [
-        timed(lambda solve=solve: numpy_fit(images, k, dtype, solve), budget)
-        for solve in (full_eigh, subset_eigh)
-    ]
+    runs = [timed(lambda solve=solve: numpy_fit(images, k, dtype, solve), budget) for solve in (full_eigh, subset_eigh)]
     return min(runs, key=lambda run: run[0])
 
 

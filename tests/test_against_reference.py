@@ -135,6 +135,4 @@ def test_nearest(images, layout, metric, data):
     # The indices may differ on ties, but each must be at the distance that is given for it.
     for query, row, found in zip(queries, distances, indices, strict=True):
         assert len(set(found)) == k
-        assert_close(
-            reference.nearest(images[found], [query], k, metric)[0][0], row, tolerance(images), scale
-        )
+        assert_close(reference.nearest(images[found], [query], k, metric)[0][0], row, tolerance(images), scale)

@@ -34,9 +34,7 @@ def test_many_extreme_pixels_are_exact():
 def test_float32_far_from_zero(random, solver, offset, shape):
     rows = (random.normal(size=shape) + offset).astype(np.float32)
     expected = reference.Eigenfaces(10).fit(rows).explained_variance_
-    np.testing.assert_allclose(
-        fp.Eigenfaces(10, solver=solver).fit(rows).explained_variance_, expected, rtol=1e-5
-    )
+    np.testing.assert_allclose(fp.Eigenfaces(10, solver=solver).fit(rows).explained_variance_, expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("scale", [1e-17, 1, 1e17])
@@ -167,10 +165,7 @@ def misaligned(images):
         list,
         np.ndarray.tolist,
         lambda X: X[..., None],
-        *(
-            lambda X, name=name: X.astype(name)
-            for name in (">u2", "i2", "u4", ">i8", "u8", "f8", ">f8", "g", "O")
-        ),
+        *(lambda X, name=name: X.astype(name) for name in (">u2", "i2", "u4", ">i8", "u8", "f8", ">f8", "g", "O")),
     ],
 )
 def test_any_layout_or_type_of_the_same_values_gives_the_same_bits(images, make, convert):
@@ -222,9 +217,7 @@ def test_reconstruction_at_fewer_components_equals_a_smaller_fit(images):
         (fp.Eigenfaces, 0.5),
         (lambda k=None: fp.TwoDPCA(k, side="both"), (3, 2)),
     ):
-        assert_close(
-            make().fit(images).reconstruct(images, fewer), make(fewer).fit(images).reconstruct(images), 1e-11
-        )
+        assert_close(make().fit(images).reconstruct(images, fewer), make(fewer).fit(images).reconstruct(images), 1e-11)
     with pytest.raises(ValueError, match="more than the 3 fitted"):
         fp.Eigenfaces(3).fit(images).reconstruct(images, 4)
 
@@ -238,9 +231,7 @@ def test_any_thread_count_gives_the_same_bits(random, dtype, shape, k):
         fp.set_num_threads(threads)
         try:
             models = fp.Eigenfaces(k).fit(images), fp.TwoDPCA(5, side="both").fit(images)
-            return [
-                model.reconstruct(images).tobytes() + model.transform(images[0]).tobytes() for model in models
-            ]
+            return [model.reconstruct(images).tobytes() + model.transform(images[0]).tobytes() for model in models]
         finally:
             fp.set_num_threads(None)
 

@@ -72,9 +72,7 @@ def test_reconstructions_are_limited_to_what_was_fitted(drawn, model):
     assert captions(figure) == ["original", "10 components", "30 components"] * 2
     assert figure.get_suptitle().endswith("the first 2 of 160")
     face = drawn.images[1]
-    np.testing.assert_allclose(
-        tiles(figure)[3:], [face, model.reconstruct(face, 10), model.reconstruct(face)]
-    )
+    np.testing.assert_allclose(tiles(figure)[3:], [face, model.reconstruct(face, 10), model.reconstruct(face)])
     assert len({image.get_clim() for image in figure.axes[0].images}) == 1
 
 
@@ -131,9 +129,7 @@ def test_each_miss_is_beside_the_face_it_was_taken_for(drawn, result):
     nearest = wrong[np.argmin(result.distances[wrong])]
     figure = plot.misses(result, drawn.images, most=2)
     assert figure.get_suptitle() == f"Misses: {len(wrong)} in 140 trials (2 of {len(wrong)} pairs shown)"
-    np.testing.assert_array_equal(
-        tiles(figure)[:2], drawn.images[[result.probes[nearest], result.matches[nearest]]]
-    )
+    np.testing.assert_array_equal(tiles(figure)[:2], drawn.images[[result.probes[nearest], result.matches[nearest]]])
     assert captions(figure)[1] == f"taken for\n{result.predicted[nearest]}"
 
 

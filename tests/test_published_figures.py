@@ -35,9 +35,7 @@ def test_yale_reconstruction_error(yale, standardize, count, error):
     ("count", "percent"), [(1, 50), (2, 68.75), (3, 78.75), (5, 86.25), (10, 91.25), (26, 90), (40, 90)]
 )
 def test_orl_with_one_mean_image_a_person(orl, count, percent):
-    recognizer = fp.FaceRecognizer(
-        fp.TwoDPCA(count, side="left"), metric="euclidean", average_per_person=True
-    )
+    recognizer = fp.FaceRecognizer(fp.TwoDPCA(count, side="left"), metric="euclidean", average_per_person=True)
     assert 100 * fp.evaluate(recognizer, orl.images, orl.labels, "first:8").accuracy == pytest.approx(percent)
 
 

@@ -54,9 +54,7 @@ class Estimator(Generic[State]):
         return self
 
     def __repr__(self) -> str:
-        given = (
-            (name, repr(getattr(self, name)), repr(default)) for name, default in self._defaults().items()
-        )
+        given = ((name, repr(getattr(self, name)), repr(default)) for name, default in self._defaults().items())
         changed = ", ".join(f"{name}={value}" for name, value, default in given if value != default)
         return f"{type(self).__name__}({changed})"
 

@@ -11,9 +11,7 @@ from ._types import Array
 def as_labels(labels: Any, count: int) -> Array:
     """One label for each of ``count`` images, as a 1-D array of numbers or of text."""
     if labels is None:
-        raise ValueError(
-            "this estimator requires y to be passed, but the target y is None: give each image's label"
-        )
+        raise ValueError("this estimator requires y to be passed, but the target y is None: give each image's label")
     array = np.asarray(labels)
     if array.ndim == 2 and array.shape[1] == 1:
         array, labels = array[:, 0], np.asarray(labels, object)[:, 0]

@@ -25,8 +25,7 @@ class Stack:
     """
 
     def __init__(self, images: Images, model_shape: Shape | None = None, owner: str = "the model") -> None:
-        if isinstance(images, Stack):
-            images = images._given
+        images = images._given if isinstance(images, Stack) else images
         source = images if type(images) is np.ndarray else _as_source(images)
         self.given_shape: Shape = tuple(source.shape)
         if self.given_shape == model_shape and len(model_shape) == 2:
@@ -42,7 +41,8 @@ class Stack:
         self._stored = _stored_type(source.dtype)
         #: The type of results.
         self.dtype = _FLOAT32 if source.dtype.kind == "f" and source.dtype.itemsize == 4 else _FLOAT64
-        self._given = self._source = source
+        self._given: Any = source
+        self._source = source
         if self._in_memory:
             self._source, self.block = self._rows(source), self.count
             if self._source.dtype == source.dtype:
@@ -100,9 +100,7 @@ class Stack:
             return Stack(self._given[indices], self.shape)
         # Slices are all that a lazy source is sure to offer, so read each run of neighbours as one.
         runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
-        return Stack(
-            np.concatenate([np.asarray(self._given[run[0] : run[-1] + 1]) for run in runs]), self.shape
-        )
+        return Stack(np.concatenate([np.asarray(self._given[run[0] : run[-1] + 1]) for run in runs]), self.shape)
 
     def require_images(self, user: str) -> tuple[int, int]:
         if len(self.shape) != 2:

@@ -38,6 +38,10 @@ class Gallery(NamedTuple):
     calibration: Calibration | None
     threshold: float
 
+    def accepts(self, stack: Stack, distances: Array) -> Array:
+        near = distances <= self.threshold
+        return near if self.calibration is None else near & self.calibration.are_pictures(stack)
+
     def recalibrated(self) -> "Gallery":
         if self.calibration is None or not len(self.labels):
             return self
@@ -91,20 +95,14 @@ class FaceRecognizer(Estimator[Gallery]):
         features, stack = make_features(self.features), Stack(images)
         names, people = numbered(as_labels(labels, stack.count))
         average = _checks.flag("average_per_person", self.average_per_person)
-        rate = (
-            None
-            if self.false_accept_rate is None
-            else _checks.fraction("false_accept_rate", self.false_accept_rate)
-        )
+        rate = None if self.false_accept_rate is None else _checks.fraction("false_accept_rate", self.false_accept_rate)
         metric = (
             suited_metric(features, len(names))
             if self.metric is None
             else _checks.one_of("metric", self.metric, METRICS)
         )
         if metric == "yang" and not isinstance(features, TwoDPCA):
-            raise ValueError(
-                f"metric='yang' compares 2DPCA's feature matrices, which {features!r} does not give"
-            )
+            raise ValueError(f"metric='yang' compares 2DPCA's feature matrices, which {features!r} does not give")
 
         training = Training(features, metric, stack, people, average)
         encoder, templates, owners = training.fit()
@@ -115,16 +113,16 @@ class FaceRecognizer(Estimator[Gallery]):
         ).recalibrated()
         return self
 
-    def _search(self, images: Images, k: int) -> tuple[Gallery, Array, Array]:
+    def _search(self, stack: Stack, k: int) -> tuple[Gallery, Array, Array]:
         gallery = self._fitted
         if not len(gallery.labels):
             raise ValueError("nobody is enrolled: call enroll or fit")
-        queries = gallery.encoder.encode(self._stack(images))
+        queries = gallery.encoder.encode(stack)
         return gallery, *gallery.encoder.nearest(gallery.templates, queries, k)
 
     def predict(self, images: Images) -> Array:
         """The nearest enrolled person for each image. Unlike ``identify``, it names strangers too."""
-        gallery, _, indices = self._search(images, 1)
+        gallery, _, indices = self._search(self._stack(images), 1)
         labels: Array = gallery.labels[indices[:, 0]]
         return labels
 
@@ -136,9 +134,10 @@ class FaceRecognizer(Estimator[Gallery]):
         return float(np.average(predicted == expected, weights=sample_weight))
 
     def identify(self, images: Images) -> Identification:
-        """Name each image's person, or None where the nearest one is beyond ``threshold_``."""
-        gallery, distances, indices = self._search(images, 1)
-        nearest, known = gallery.labels[indices[:, 0]], distances[:, 0] <= gallery.threshold
+        """Name each image's person, or None: for a face beyond ``threshold_``, a blank frame or noise."""
+        stack = self._stack(images)
+        gallery, distances, indices = self._search(stack, 1)
+        nearest, known = gallery.labels[indices[:, 0]], gallery.accepts(stack, distances[:, 0])
         labels = nearest.astype(object)
         labels[~known] = None
         return Identification(labels, known, nearest, distances[:, 0])
@@ -146,17 +145,19 @@ class FaceRecognizer(Estimator[Gallery]):
     def kneighbors(self, images: Images, n_neighbors: int = 1) -> tuple[Array, Array]:
         """The nearest templates: (distances, indices into ``labels_``), each (N, n_neighbors)."""
         count = _checks.whole_number("n_neighbors", n_neighbors, most=max(1, len(self.labels_)))
-        return self._search(images, count)[1:]
+        return self._search(self._stack(images), count)[1:]
 
     def distance(self, a: Images, b: Images) -> Any:
         """The distance between two images, or between two stacks pair by pair."""
-        gallery, stacks = self._fitted, (self._stack(a), self._stack(b))
-        if stacks[0].count != stacks[1].count and min(stacks[0].count, stacks[1].count) != 1:
-            raise ValueError(f"cannot pair {stacks[0].count} images with {stacks[1].count}")
-        templates = np.broadcast_arrays(*map(gallery.encoder.encode, stacks))
-        distances = gallery.encoder.paired(*map(np.ascontiguousarray, templates))
-        return (
-            float(distances[0]) if all(stack.given_shape == gallery.shape for stack in stacks) else distances
+        first, second = self._stack(a), self._stack(b)
+        return _per_pair(self._distances(first, second), first, second)
+
+    def _distances(self, first: Stack, second: Stack) -> Array:
+        if first.count != second.count and min(first.count, second.count) != 1:
+            raise ValueError(f"cannot pair {first.count} images with {second.count}")
+        encoder = self._fitted.encoder
+        return encoder.paired(
+            *map(np.ascontiguousarray, np.broadcast_arrays(encoder.encode(first), encoder.encode(second)))
         )
 
     def verify(self, a: Images, b: Images) -> Any:
@@ -164,7 +165,12 @@ class FaceRecognizer(Estimator[Gallery]):
         calibration = self._fitted.calibration
         if calibration is None:
             raise ValueError("verify needs a threshold, but false_accept_rate was None: use distance(a, b)")
-        return self.distance(a, b) <= calibration.for_pairs()
+        first, second = self._stack(a), self._stack(b)
+        distances = self._distances(first, second)
+        same = (
+            (distances <= calibration.for_pairs()) & calibration.are_pictures(first) & calibration.are_pictures(second)
+        )
+        return _per_pair(same, first, second)
 
     def enroll(self, images: Images, labels: Any) -> Self:
         """Add pictures of new or known people, without a refit. One label serves for all the images."""
@@ -172,16 +178,16 @@ class FaceRecognizer(Estimator[Gallery]):
         lone = isinstance(labels, str) or (labels is not None and np.ndim(labels) == 0)
         added = as_labels([labels] * stack.count if lone else labels, stack.count)
         check_same_kind(gallery.labels, added)
+        calibration = gallery.calibration and gallery.calibration.admitting(stack)
         if gallery.average:
             names, people = numbered(added)
             stack, added = mean_images(stack, people)[0], names
         templates = gallery.encoder.encode(stack).astype(gallery.templates.dtype, copy=False)
         self._state = gallery._replace(
+            calibration=calibration,
             templates=np.concatenate([gallery.templates, templates]),
             labels=np.concatenate([gallery.labels, added]),
-            newcomers=np.concatenate(
-                [gallery.newcomers, ~np.isin(added, gallery.labels[~gallery.newcomers])]
-            ),
+            newcomers=np.concatenate([gallery.newcomers, ~np.isin(added, gallery.labels[~gallery.newcomers])]),
         ).recalibrated()
         return self
 
@@ -227,3 +233,8 @@ class FaceRecognizer(Estimator[Gallery]):
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags
+
+
+def _per_pair(values: Array, *stacks: Stack) -> Any:
+    """A plain value for two lone images, and an array for stacks."""
+    return values[0].item() if all(stack.given_shape == stack.shape for stack in stacks) else values

@@ -11,8 +11,8 @@ _TRAITS = {
     "width": (0.62, 0.80),
     "height": (0.74, 0.88),
     "jaw": (0.0, 0.3),
-    "skin": (0.5, 0.8),
-    "hair": (0.05, 0.4),
+    "skin": (0.55, 0.82),
+    "hair": (0.05, 0.3),
     "hairline": (-0.62, -0.42),
     "parting": (-0.2, 0.2),
     "eye_gap": (0.24, 0.36),
@@ -24,9 +24,9 @@ _TRAITS = {
     "nose_length": (0.22, 0.36),
     "nose_width": (0.08, 0.15),
     "mouth_level": (0.4, 0.52),
-    "mouth_width": (0.18, 0.3),
+    "mouth_width": (0.16, 0.26),
     "lips": (0.025, 0.05),
-    "beard": (-1.0, 0.6),
+    "beard": (-1.0, 0.4),
 }
 
 
@@ -35,9 +35,7 @@ def synthetic_faces(
 ) -> Faces[Array]:
     """A seeded set of drawn faces: the shape goes by person; light, pose and expression by picture."""
     height, width = (whole_number("size", side, least=8, most=4096) for side in size)
-    images = np.empty(
-        (whole_number("people", people), whole_number("pictures", pictures), height, width), np.uint8
-    )
+    images = np.empty((whole_number("people", people), whole_number("pictures", pictures), height, width), np.uint8)
     x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
     for person, own in enumerate(images):
         random = np.random.default_rng([seed, person])
@@ -68,14 +66,12 @@ def _draw(t: dict[str, float], x: Array, y: Array, smile: float, openness: float
         return np.clip(0.5 + margin / softness, 0, 1)
 
     def oval(across: Array, down: Array, half_width: float, half_height: float, blur: float = 0.05) -> Array:
-        return inside(
-            (1 - np.hypot(across / half_width, down / half_height)) * min(half_width, half_height), blur
-        )
+        return inside((1 - np.hypot(across / half_width, down / half_height)) * min(half_width, half_height), blur)
 
     def paint(cover: Array, tone: Array | float) -> None:
         canvas[:] += cover * (tone - canvas)
 
-    canvas, side, eye_y, eye = np.full(x.shape, 0.24), np.abs(x), y - t["eye_level"], t["eye_size"]
+    canvas, side, eye_y, eye = np.full(x.shape, 0.42), np.abs(x), y - t["eye_level"], t["eye_size"]
     head = oval(x * (1 + t["jaw"] * np.maximum(y, 0) ** 2), y, t["width"], t["height"])
     skin = t["skin"] * (1 - 0.3 * (x / t["width"]) ** 2 - 0.12 * y**2)
     paint(oval(x, y - 1, 0.36, 0.6), 0.6 * t["skin"])

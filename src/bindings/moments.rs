@@ -110,3 +110,9 @@ pub fn eigh<'py>(
 pub fn ensure_memory(size: f64) -> PyResult<()> {
     Ok(ensure_available(size)?)
 }
+
+#[pyfunction]
+pub fn roughness<'py>(py: Python<'py>, rows: Rows<'py>) -> PyResult<Vector<'py>> {
+    let images = rows.images()?;
+    Ok(detached(py, || moments::roughness(images))?.into_pyarray(py))
+}

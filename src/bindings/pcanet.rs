@@ -16,7 +16,7 @@ type Geometry = (usize, usize, usize, usize, bool);
 fn prepare<'a>(rows: &'a Rows, (height, width, side, patch, _): Geometry) -> Result<(Images<'a>, Resampling)> {
     let images = rows.images_of(height.saturating_mul(width))?;
     require!(side > 0 && patch > 1 && patch % 2 == 1, "the size must be positive and the patch size odd");
-    Ok((images, Resampling::new((height, width), side)))
+    Ok((images, Resampling::new((height, width), side)?))
 }
 
 #[pyfunction]

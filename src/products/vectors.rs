@@ -45,3 +45,8 @@ pub fn largest_magnitude(values: &[f64]) -> f64 {
     // Without their signs, floats are ordered as their bits are, and integer maxima vectorise.
     f64::from_bits(values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())))
 }
+
+#[inline(always)]
+pub fn all_finite<P: Pixel>(values: &[P]) -> bool {
+    values.iter().fold(true, |finite, value| finite & value.wide().is_finite())
+}

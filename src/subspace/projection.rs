@@ -7,7 +7,7 @@ use crate::images::{Images, with_pixels};
 use crate::matrix::{Matrix, copy_of, padded_lines, pieces, scratch, view_mut, zeroed, zeros};
 use crate::products::float::{self, Precision};
 use crate::products::kernels::vectorized;
-use crate::products::vectors::{dot, largest_magnitude};
+use crate::products::vectors::{all_finite, dot};
 use crate::products::{Centred, Part, Real};
 use crate::{threads, watch};
 
@@ -35,7 +35,7 @@ pub fn project(data: Centred, basis: Images, precision: Precision) -> Result<Mat
         )?;
     }
     // NaN and infinity survive every product, so the features answer for the pixels.
-    match (vectorized!(largest_magnitude(features.as_slice())).is_finite(), precision) {
+    match (vectorized!(all_finite(features.as_slice())), precision) {
         (true, _) => Ok(features),
         (false, Precision::Single) => project(data, basis, Precision::Double),
         (false, Precision::Double) => Err(Error::NotFinite),
@@ -85,6 +85,9 @@ pub fn expand<T: Real>(features: Centred, basis: Images, mean: &[f64], out: &mut
         for (weights, image) in weights.chunks_exact_mut(depth).zip(images.clone()) {
             features.fetch(image * basis.count, &mut weights[..basis.count]);
             weights[basis.count] = T::narrowed(1.0);
+        }
+        if !vectorized!(all_finite(weights)) {
+            return Err(Error::NotFinite);
         }
         let (vectors, stride) = padded_lines(b, pixels.len(), depth)?;
         for (index, vector) in vectors.chunks_exact_mut(stride).enumerate() {

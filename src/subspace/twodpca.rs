@@ -9,6 +9,7 @@ use crate::matrix::{scratch, view};
 use crate::moments::{Lines, Sums};
 use crate::products::float::{Precision, serial};
 use crate::products::kernels::vectorized;
+use crate::products::vectors::all_finite;
 use crate::products::{Centred, Direction, Part, Real};
 use crate::{threads, watch};
 
@@ -99,10 +100,6 @@ impl<T: Real> Sandwich<'_, T> {
         for (value, offset) in out.iter_mut().zip(self.offset.unwrap_or_default()) {
             *value = T::narrowed(value.wide() + offset);
         }
-        if out.iter().fold(true, |finite, value| finite & value.wide().is_finite()) {
-            Ok(())
-        } else {
-            Err(Error::NotFinite)
-        }
+        if all_finite(out) { Ok(()) } else { Err(Error::NotFinite) }
     }
 }

@@ -175,6 +175,8 @@ pub fn whiten(data: Centred, directions: Images, damping: &[f64], out: &mut [f32
     if directions.count > 0 {
         let along = damped(data, directions, damping, Precision::Single)?;
         expand(Images::new(along.as_slice(), directions.count).into(), directions, &zeroed(size, 1)?, out)?;
+    } else {
+        out.fill(0.0);
     }
     threads::for_each_with(out.chunks_mut(16 * size).enumerate(), |buffer: &mut Vec<f32>, (task, out)| {
         let centred = scratch(buffer, size)?;

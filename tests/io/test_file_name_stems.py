@@ -63,9 +63,7 @@ def test_any_names_give_people_or_a_clear_error(stems):
 
 
 @given(
-    st.lists(
-        st.tuples(st.sampled_from(["ada", "Bob_Ng", "Zoë", "李明", "s7"]), st.integers(0, 9999)), min_size=1
-    ),
+    st.lists(st.tuples(st.sampled_from(["ada", "Bob_Ng", "Zoë", "李明", "s7"]), st.integers(0, 9999)), min_size=1),
     st.sampled_from(["{}_{:04}.jpg", "{} ({}).JPG", "{}-{}.png", "{}.{}.pgm", "{} {}.jpeg"]),
 )
 def test_a_counter_is_never_part_of_the_name(pictures, pattern):

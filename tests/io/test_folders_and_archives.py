@@ -48,9 +48,7 @@ def test_every_container_gives_the_same_faces(tmp_path, kind, wrapped, names, la
     assert faces.labels.tolist() == labels
     assert order(faces) == list(range(len(names)))
     assert (faces.images.shape, faces.images.dtype) == ((len(names), 6, 4), np.uint8)
-    assert all(
-        path.replace(os.sep, "/").endswith(name) for path, name in zip(faces.paths, names, strict=True)
-    )
+    assert all(path.replace(os.sep, "/").endswith(name) for path, name in zip(faces.paths, names, strict=True))
     assert len(faces.skipped) == len(CLUTTER)
 
 

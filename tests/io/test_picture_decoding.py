@@ -21,15 +21,11 @@ DEEP = np.random.default_rng(1).integers(0, 65536, (12, 10), dtype=np.uint16)
 
 def encoded(image, image_format, **options):
     buffer = io.BytesIO()
-    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(
-        buffer, image_format, **options
-    )
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(buffer, image_format, **options)
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize(
-    "image_format", ["PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000", "SGI", "PCX"]
-)
+@pytest.mark.parametrize("image_format", ["PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000", "SGI", "PCX"])
 @pytest.mark.parametrize("mode", ["L", "RGB"])
 def test_lossless_formats_are_known_by_content(image_format, mode):
     result = decode("x.jpg", encoded(Image.fromarray(GREY).convert(mode), image_format, lossless=True))

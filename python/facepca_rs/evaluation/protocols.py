@@ -39,11 +39,7 @@ class Protocol(NamedTuple):
 
         if self.kind in ("kfold", "loo"):
             # Dealt out person by person, so that each fold has its share of everyone.
-            dealt = (
-                np.argsort(np.lexsort((shuffled_places(), people)))
-                if self.kind == "kfold"
-                else np.arange(count)
-            )
+            dealt = np.argsort(np.lexsort((shuffled_places(), people))) if self.kind == "kfold" else np.arange(count)
             folds = self.fold_count(count, repeats)
             yield from (dealt % folds != fold for fold in range(folds))
         elif self.kind == "first":
@@ -55,3 +51,10 @@ class Protocol(NamedTuple):
                     everyone = random.permutation(people.max() + 1)
                     training &= ~np.isin(people, everyone[: max(1, len(everyone) // 4)])
                 yield training
+
+
+def suited_protocol(labels: Array) -> str:
+    """``"first:5"``, or half of a usual person's pictures where people have five or fewer."""
+    counts = np.unique(labels, return_counts=True)[1]
+    usual = int(np.median(counts[counts > 1])) if counts.max() > 1 else 2
+    return f"first:{5 if usual > 5 else usual // 2}"

@@ -43,6 +43,24 @@ class Evaluation:
     def __repr__(self) -> str:
         return f"<Evaluation {self.protocol}: accuracy {self.accuracy:.2%} in {len(self.probes)} trials>"
 
+    def summary(self) -> dict[str, Any]:
+        """The headline figures, as plain values."""
+        figures = {
+            "protocol": self.protocol,
+            "accuracy": self.accuracy,
+            "interval": self.interval,
+            "trials": len(self.probes),
+            "eer": self.eer if len(self.impostor) else None,
+            "duplicates": len({probe for probe, _ in self.duplicates}),
+            "unmatched": len(self.unmatched),
+        }
+        if self.is_open_set:
+            figures |= {
+                "identification_rate": self.identification_rate,
+                "false_accept_rate": self.false_accept_rate,
+            }
+        return figures
+
     @property
     def expected(self) -> Array:
         return np.take(self.labels, self.probes)
@@ -91,9 +109,7 @@ class Evaluation:
         """Counts by true person (rows) and predicted person (columns), in the order of ``classes``."""
         classes = self.classes
         matrix = np.zeros((len(classes), len(classes)), np.int64)
-        np.add.at(
-            matrix, (np.searchsorted(classes, self.expected), np.searchsorted(classes, self.predicted)), 1
-        )
+        np.add.at(matrix, (np.searchsorted(classes, self.expected), np.searchsorted(classes, self.predicted)), 1)
         return matrix
 
     @property
@@ -108,8 +124,7 @@ class Evaluation:
             raise ValueError("a ROC curve needs at least 2 enrolled people")
         thresholds = np.concatenate([[-np.inf], np.unique(np.concatenate([self.genuine, self.impostor]))])
         false, true = (
-            np.searchsorted(np.sort(side), thresholds, "right") / len(side)
-            for side in (self.impostor, self.genuine)
+            np.searchsorted(np.sort(side), thresholds, "right") / len(side) for side in (self.impostor, self.genuine)
         )
         return false, true, thresholds
 

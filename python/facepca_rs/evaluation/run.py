@@ -49,9 +49,7 @@ def evaluate(
         Also measure the accuracy with only the first k components, for each of these k that every fold has.
     """
     if not isinstance(recognizer, FaceRecognizer):
-        raise TypeError(
-            f"expected a FaceRecognizer, got {recognizer!r}: wrap features as FaceRecognizer(features)"
-        )
+        raise TypeError(f"expected a FaceRecognizer, got {recognizer!r}: wrap features as FaceRecognizer(features)")
     plan, stack = Protocol.parse(protocol), Stack(images)
     labels = as_labels(labels, stack.count)
     repeats, seed = whole_number("repeats", repeats), whole_number("seed", seed, least=0)
@@ -103,7 +101,8 @@ class _Run:
             return
 
         gallery = model.fit(self.stack.subset(training), self.people[training])._fitted
-        queries = gallery.encoder.encode(self.stack.subset(probes))
+        asked = self.stack.subset(probes)
+        queries = gallery.encoder.encode(asked)
         distances, nearest = (found[:, 0] for found in gallery.encoder.nearest(gallery.templates, queries))
         if gallery.average:
             # A mean image is shown by its person's first picture.
@@ -113,7 +112,7 @@ class _Run:
             probes=probes,
             matches=training[nearest],
             distances=distances,
-            accepted=distances <= gallery.threshold,
+            accepted=gallery.accepts(asked, distances),
         )
         self._rank(gallery, queries, self.people[probes], gallery.labels[nearest] == self.people[probes])
         self._count_components(gallery, queries, self.people[probes])
@@ -133,9 +132,7 @@ class _Run:
             genuine, impostor = by_person[own], by_person[~own]
             # The exact search has the last word on who is first, as it has in predict.
             ranks = np.where(correct[place], 1, np.maximum(2, 1 + (by_person < genuine[:, None]).sum(axis=1)))
-            self._record(
-                ranks=ranks, genuine=genuine, impostor=impostor[random.random(len(impostor)) < kept_share]
-            )
+            self._record(ranks=ranks, genuine=genuine, impostor=impostor[random.random(len(impostor)) < kept_share])
 
     def _count_components(self, gallery: Gallery, queries: Array, people: Array) -> None:
         for count in list(self.hits):
@@ -165,6 +162,4 @@ def _leading(encoder: Encoder, templates: Array, count: int) -> Array:
     fitted = encoder.features.n_components_
     two_sided = isinstance(fitted, tuple)
     vectors = templates.reshape(len(templates), fitted[1] if two_sided else fitted, -1)
-    return np.ascontiguousarray(vectors[:, :count, : count if two_sided else None]).reshape(
-        len(templates), -1
-    )
+    return np.ascontiguousarray(vectors[:, :count, : count if two_sided else None]).reshape(len(templates), -1)

@@ -78,9 +78,7 @@ class Decomposition(Transformer[Decomposed]):
                 raise ValueError(f"cannot merge models that differ in {name}")
         sums = [part._continued_sums() for part in parts]
         dtype = np.promote_types(first.dtype, last.dtype).name
-        merged._state = _unsolved(
-            first.shape, dtype, sums[0].merge(sums[1]) if sums[1:] else sums[0], settings
-        )
+        merged._state = _unsolved(first.shape, dtype, sums[0].merge(sums[1]) if sums[1:] else sums[0], settings)
         return merged
 
     def _continued_sums(self) -> Sums:
@@ -137,9 +135,7 @@ def leading(spectrum: Spectrum, n_components: Any) -> int:
     if isinstance(wanted, float):
         shares = np.cumsum(spectrum.variances) / spectrum.total
         if shares[-1] < wanted - 1e-12:
-            raise ValueError(
-                f"n_components={wanted} is more than the {shares[-1]:.4f} of the variance fitted"
-            )
+            raise ValueError(f"n_components={wanted} is more than the {shares[-1]:.4f} of the variance fitted")
         return int(np.searchsorted(shares, wanted - 1e-12)) + 1
     if wanted is not None and wanted > fitted:
         raise ValueError(f"n_components={wanted} is more than the {fitted} fitted")

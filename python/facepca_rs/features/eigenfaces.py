@@ -10,6 +10,9 @@ from .._sums import Side, Sums, pixel_sides
 from .._types import Amount, Array, Images
 from .decomposition import Decomposition, leading
 
+#: Up to this many pixels the sums (8 MB) are kept unasked, so that the model can be continued.
+_SMALL_SUMS = 1024
+
 
 class Eigenfaces(Decomposition):
     """Principal components of flattened images.
@@ -74,7 +77,8 @@ class Eigenfaces(Decomposition):
             self.solver,
             stack.dtype == np.float32,
         )
-        self._keep(stack, mean, [spectrum], sums and Sums(*sums))
+        keep_sums = self.solver == "covariance" or stack.size <= _SMALL_SUMS
+        self._keep(stack, mean, [spectrum], Sums(*sums) if sums and keep_sums else None)
         return self
 
     def _sides(self, stack: Stack) -> list[Side]:
@@ -88,9 +92,7 @@ class Eigenfaces(Decomposition):
     def _solve(self, sums: Sums, settings: dict[str, Any]) -> list[Any]:
         return [_core.solve_eigenfaces(sums, settings["n_components"], settings["skip"])]
 
-    def _coordinates(
-        self, rows: Array, count: int | None, dtype: np.dtype[Any]
-    ) -> tuple[Array, Array | None]:
+    def _coordinates(self, rows: Array, count: int | None, dtype: np.dtype[Any]) -> tuple[Array, Array | None]:
         """Unwhitened features, and the weight that standardising gave each image."""
         basis, state = self._spectra[0].vectors[:count], self._fitted
         weights = _core.standardizing_weights(rows, state.mean) if state.settings["standardize"] else None

@@ -53,9 +53,7 @@ class Fisherfaces(Transformer[Discriminants]):
 
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
         _, mean, spectrum = self._fitted
-        return _core.project(rows, mean, None, spectrum.vectors, dtype == np.float32).astype(
-            dtype, copy=False
-        )
+        return _core.project(rows, mean, None, spectrum.vectors, dtype == np.float32).astype(dtype, copy=False)
 
     @property
     def n_components_(self) -> int:

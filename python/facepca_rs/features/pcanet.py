@@ -89,8 +89,7 @@ class PCANet(Transformer[Network]):
             raise ValueError(f"n_filters={self.n_filters!r} must be a pair, one count for each stage")
         limits = network.patch_size**2 - 1, 8
         counts = [
-            whole_number("n_filters", count, most=most)
-            for count, most in zip(self.n_filters, limits, strict=True)
+            whole_number("n_filters", count, most=most) for count, most in zip(self.n_filters, limits, strict=True)
         ]
         taken = min(stack.count, _FILTER_IMAGES)
         rows = stack.subset(np.arange(taken) * stack.count // taken).read(0, taken)
@@ -106,9 +105,7 @@ class PCANet(Transformer[Network]):
     @property
     def _n_features_out(self) -> int:
         network = self._fitted
-        cells = sum(
-            rows * ((across + 1) // 2 if network.mirror else across) for rows, across in network.cells
-        )
+        cells = sum(rows * ((across + 1) // 2 if network.mirror else across) for rows, across in network.cells)
         return len(network.filters[0]) * cells << len(network.filters[1])
 
     @property

@@ -22,11 +22,7 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOF
 
 
 def is_archive(path: Path) -> bool:
-    return (
-        path.name.lower().endswith(_ZIP_SUFFIXES + _TAR_SUFFIXES)
-        or _starts_as_zip(path)
-        or tarfile.is_tarfile(path)
-    )
+    return path.name.lower().endswith(_ZIP_SUFFIXES + _TAR_SUFFIXES) or _starts_as_zip(path) or tarfile.is_tarfile(path)
 
 
 @contextmanager
@@ -65,9 +61,7 @@ class Archive:
         self._unpacked_bytes += size
         limits.check_archive(self.inventory.root, self._count, self._unpacked_bytes)
 
-    def _add(
-        self, name: str, size: int, offset: int, read: Callable[[int], bytes], head: Callable[[], bytes]
-    ) -> None:
+    def _add(self, name: str, size: int, offset: int, read: Callable[[int], bytes], head: Callable[[], bytes]) -> None:
         parts = tuple(part for part in name.replace("\\", "/").split("/") if part not in ("", "."))
         path = "/".join((self.inventory.root, *parts))
         if path in self._members:
@@ -88,9 +82,7 @@ class _Zip(Archive):
                 raise ValueError(f"{path}: the archive needs a password; unpack it first")
         for member in members:
             read = partial(self._read, member)
-            self._add(
-                member.filename, member.file_size, member.header_offset, read, partial(read, HEAD_BYTES)
-            )
+            self._add(member.filename, member.file_size, member.header_offset, read, partial(read, HEAD_BYTES))
 
     def _read(self, member: zipfile.ZipInfo, most: int) -> bytes:
         with self._file.open(member) as stream:

@@ -58,10 +58,7 @@ def decode(name: str, content: bytes, size: Size | None = None) -> Pixels:
         image.load()
         grey = _deep_grey(image) if is_deep(image) else _grey(image)
         # Pillow turns a TIFF while loading it; the others keep their orientation in `info`.
-        if (
-            image.info
-            and (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None
-        ):
+        if image.info and (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
             grey = grey.transpose(turn)
         return _as_array(fit(grey, size) if size else grey)
 
@@ -123,8 +120,7 @@ def _check_netpbm_length(image: ImageFile, content: bytes) -> None:
     excess = len(content) - offset - row_bytes * image.height
     if excess > 0:
         raise ValueError(
-            f"it is {excess} byte(s) longer than its header says, as after a line-end conversion; "
-            "get an undamaged copy"
+            f"it is {excess} byte(s) longer than its header says, as after a line-end conversion; get an undamaged copy"
         )
     if excess < 0:
         raise ValueError(f"it is truncated, {-excess} byte(s) shorter than its header says")

@@ -48,9 +48,7 @@ class Inventory:
     def sorted_images(self) -> list[Found]:
         if not self.images:
             first = min(self.skipped, default=None)
-            example = (
-                f" (passed over {len(self.skipped)}, such as {first.path}: {first.reason})" if first else ""
-            )
+            example = f" (passed over {len(self.skipped)}, such as {first.path}: {first.reason})" if first else ""
             raise ValueError(f"{self.root}: no images found{example}")
         return sorted(self.images, key=lambda image: path_key(image.parts))
 

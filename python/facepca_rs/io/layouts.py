@@ -25,9 +25,7 @@ def label_images(inventory: Inventory, *, is_archive: bool = False) -> tuple[lis
     else:
         # An archive's top folder is just its wrapper.
         subfolder = wrappers[-1] if depth > int(is_archive) else None
-        people = _people_in_one_folder(
-            [_composed(image.parts[-1]) for image in images], subfolder, inventory.root
-        )
+        people = _people_in_one_folder([_composed(image.parts[-1]) for image in images], subfolder, inventory.root)
     faces = [(image.path, _composed(person)) for image, person in zip(images, people, strict=True)]
     faces.sort(key=lambda face: name_key(face[1]))
     return [path for path, _ in faces], [person for _, person in faces]
@@ -68,9 +66,7 @@ def _without_loose_images(images: list[Found], depth: int, inventory: Inventory)
 def _check_folders_are_people(images: list[Found], depth: int, root: str) -> None:
     folders = {image.parts[depth] for image in images}
     if all(map(_SPLIT.fullmatch, folders)):
-        raise ValueError(
-            f"{root}: {', '.join(sorted(folders))} are parts of a split, not people; load one of them"
-        )
+        raise ValueError(f"{root}: {', '.join(sorted(folders))} are parts of a split, not people; load one of them")
     with_own_images = {image.parts[depth] for image in images if len(image.parts) == depth + 2}
     for image in images:
         outer, inner = image.parts[depth : depth + 2]

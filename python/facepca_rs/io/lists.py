@@ -45,9 +45,7 @@ def read_list(source: Path) -> tuple[list[str], list[str] | list[int], list[Skip
         elif labels[path] == label:
             skipped.append(Skipped(f"{source}:{line.number}", f"{path} is listed twice"))
         else:
-            raise ValueError(
-                f"{source}:{line.number}: {path} is labelled both {labels[path]!r} and {label!r}"
-            )
+            raise ValueError(f"{source}:{line.number}: {path} is labelled both {labels[path]!r} and {label!r}")
     people = set(labels.values())
     _check_labels(source, labels)
     for line in lines[:start]:
@@ -89,12 +87,7 @@ def _find_table(source: Path, lines: list[_Line]) -> tuple[int, _Columns]:
         if _is_file(_resolve(source, line.text.strip())):
             raise ValueError(f"{source}:{line.number}: a path with no label; write path;label")
         splits = [(delimiter, _split(source, line, delimiter)) for delimiter in _DELIMITERS]
-        cells = [
-            (delimiter, row, column)
-            for delimiter, row in splits
-            if len(row) > 1
-            for column in range(len(row))
-        ]
+        cells = [(delimiter, row, column) for delimiter, row in splits if len(row) > 1 for column in range(len(row))]
         present = [cell for cell in cells if _is_file(_resolve(source, cell[1][cell[2]]))]
         # A missing file must not pass for a heading. It is reported when its line is read.
         if found := present or [cell for cell in cells if _looks_like_path(cell[1][cell[2]])]:
@@ -104,9 +97,7 @@ def _find_table(source: Path, lines: list[_Line]) -> tuple[int, _Columns]:
             return start, _Columns(delimiter, path_column, label_column, max(len(row), len(header)))
         if _looks_like_path(line.text.strip()):
             raise ValueError(f"{source}:{line.number}: expected a path and a label; write path;label")
-    raise ValueError(
-        f"{source}: no line names an image file; write path;label, with paths relative to the list"
-    )
+    raise ValueError(f"{source}: no line names an image file; write path;label, with paths relative to the list")
 
 
 def _label_column(place: str, row: list[str], path_column: int, header: list[str]) -> int:
@@ -136,9 +127,7 @@ def _read_entry(source: Path, line: _Line, columns: _Columns) -> tuple[str, str]
     place = f"{source}:{line.number}"
     row = _split(source, line, columns.delimiter)
     if any(row[columns.width :]):
-        raise ValueError(
-            f"{place}: more columns than the lines above; quote a cell with {columns.delimiter!r}"
-        )
+        raise ValueError(f"{place}: more columns than the lines above; quote a cell with {columns.delimiter!r}")
     if len(row) <= max(columns.path, columns.label):
         raise ValueError(f"{place}: expected a path and a label, separated by {columns.delimiter!r}")
     if not (row[columns.path] and row[columns.label]):
@@ -169,9 +158,7 @@ def _check_labels(source: Path, labels: dict[str, str]) -> None:
             raise ValueError(f"{source}: the label of {path} is {label!r}, which marks a missing value")
         plain = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0")
         if (other := spellings.setdefault(plain, label)) != label:
-            raise ValueError(
-                f"{source}: {other!r} and {label!r} could be one person or two; spell them alike"
-            )
+            raise ValueError(f"{source}: {other!r} and {label!r} could be one person or two; spell them alike")
 
 
 def _split(source: Path, line: _Line, delimiter: str) -> list[str]:

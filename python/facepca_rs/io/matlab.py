@@ -66,9 +66,7 @@ def _read_variables(path: Path) -> Variables:
         variables = {}
         for name, _, _ in listing:
             value = loaded[name]
-            fields = (
-                {f"{name}.{key}": value[key] for key in value} if isinstance(value, dict) else {name: value}
-            )
+            fields = {f"{name}.{key}": value[key] for key in value} if isinstance(value, dict) else {name: value}
             for key, item in fields.items():
                 variables[key] = item.toarray() if scipy.sparse.issparse(item) else _as_array(item)
         return variables
@@ -104,12 +102,8 @@ def _choose_variables(path: Path, variables: Variables) -> tuple[str, str]:
         pairs = usual or pairs
     if len(pairs) == 1:
         return pairs[0]
-    listing = ", ".join(
-        f"{name} ({' × '.join(map(str, value.shape)) or 1})" for name, value in variables.items()
-    )
-    problem = (
-        "several variables could be the images or the labels" if pairs else "no images with a label each"
-    )
+    listing = ", ".join(f"{name} ({' × '.join(map(str, value.shape)) or 1})" for name, value in variables.items())
+    problem = "several variables could be the images or the labels" if pairs else "no images with a label each"
     raise ValueError(f"{path}: {problem}; name them fea and gnd. The variables are: {listing or 'none'}")
 
 
@@ -127,9 +121,7 @@ def _stated_sides(variables: Variables) -> Size | None:
         for name, value in variables.items()
         if value.size == 1 and value.dtype.kind in "uif" and 1 <= value.item() < 2**31
     }
-    stated = [
-        (numbers[height], numbers[width]) for height, width in _SIDE_NAMES if {height, width} <= {*numbers}
-    ]
+    stated = [(numbers[height], numbers[width]) for height, width in _SIDE_NAMES if {height, width} <= {*numbers}]
     return stated[0] if stated else None
 
 

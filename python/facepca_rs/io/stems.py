@@ -77,9 +77,7 @@ def _without_attached_counters(readings: list[_Reading]) -> list[_Reading]:
         if len(people) == 1 or (len(base) == 1 and base.isascii()):
             raise ValueError(f"the number in {person!r} could count people or pictures")
     return [
-        reading._replace(person=bases[reading.person], is_delimited=True)
-        if reading.person in bases
-        else reading
+        reading._replace(person=bases[reading.person], is_delimited=True) if reading.person in bases else reading
         for reading in readings
     ]
 
@@ -99,9 +97,7 @@ def _check_serial_names(readings: list[_Reading]) -> None:
     coded = [
         reading.file
         for reading in readings
-        if pictures[reading.person] == 1
-        and re.search(r"\d\D", reading.person)
-        and not _IDENTIFIER.match(reading.stem)
+        if pictures[reading.person] == 1 and re.search(r"\d\D", reading.person) and not _IDENTIFIER.match(reading.stem)
     ]
     if 2 * len(coded) > len(readings):
         raise NamelessError(f"the name of {coded[0]!r} does not say who it shows")

@@ -38,9 +38,7 @@ def eigenfaces(model: Any, count: int = 15) -> Figure:
     return sheet(tiles, f"{name}, with their share of the variance", columns=_COLUMNS)
 
 
-def feature_images(
-    model: Any, images: Images, count: int = 6, *, labels: Any = None, most: int = 3
-) -> Figure:
+def feature_images(model: Any, images: Images, count: int = 6, *, labels: Any = None, most: int = 3) -> Figure:
     """For the first ``most`` images: the 2DPCA feature matrix, and what each of ``count`` components adds."""
     features = features_of(model, TwoDPCA)
     count = min(whole_number("count", count), _fitted_count(features))
@@ -82,9 +80,7 @@ def reconstructions(
 def _mean_picture(features: Any) -> Array:
     shape = features._fitted.shape
     if len(shape) != 2:
-        raise ValueError(
-            f"this model was fitted on flat rows of {shape[0]} pixels: fit it on (N, H, W) images"
-        )
+        raise ValueError(f"this model was fitted on flat rows of {shape[0]} pixels: fit it on (N, H, W) images")
     return np.reshape(features._fitted.mean, shape)
 
 
@@ -99,6 +95,4 @@ def _originals(features: Any, images: Images, labels: Any, most: int, title: str
     pictures = [read_picture(stack, index) for index in range(min(whole_number("most", most), stack.count))]
     levels = shared_levels(pictures)
     tiles = [Tile(picture, shortened(names[index], 16), levels) for index, picture in enumerate(pictures)]
-    return tiles, title if len(
-        tiles
-    ) == stack.count else f"{title}: the first {len(tiles)} of {stack.count:,}"
+    return tiles, title if len(tiles) == stack.count else f"{title}: the first {len(tiles)} of {stack.count:,}"

@@ -47,9 +47,7 @@ def accuracy_by_components(evaluations: Evaluations) -> Figure:
     named = _evaluations(evaluations)
     counts = sorted({count for result in named.values() for count in result.accuracy_by_components})
     if not counts:
-        raise ValueError(
-            "no accuracy by components was measured: call evaluate with components=[1, 2, 5, ...]"
-        )
+        raise ValueError("no accuracy by components was measured: call evaluate with components=[1, 2, 5, ...]")
     curves = {}
     for name, result in named.items():
         points = result.accuracy_by_components or dict.fromkeys((counts[0], counts[-1]), result.accuracy)

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._labels import place_within_person
 from .._progress import step
+from .._stack import Stack
 from .._types import Array
 from ..features.pcanet import PCANet
 from .encoder import Encoder
@@ -20,11 +22,16 @@ _FOLDS = 5
 _ENOUGH = 1000
 #: The people enrolled after the fit play strangers to each other once there are this many.
 _FEWEST_NEWCOMERS = 4
-#: With few people, this share of their own pictures is to be accepted and no more.
+#: With few people, this share of their own pictures is to be accepted.
 _OWN_SHARE = 0.9
-#: For the default features of few people: the loosest threshold, and the one to use when nobody
-#: has a second picture. docs/recognition.md says how they were measured.
-_LOOSEST, _WITHOUT_OWN = 1, 1
+#: The default features' distances differ little between face sets. One stranger in a hundred comes
+#: this near one picture; the distance falls by these powers of the pictures a person and of the people.
+#: Measured on ORL, Yale, Yale B and Georgia Tech, and set near the strictest of them.
+_USUAL_DISTANCE, _PER_PICTURE, _PER_PERSON = 0.036, -0.19, -0.04
+#: On the same sets, the 1 % distance lies about this far below the strangers' first quartile.
+_BELOW_QUARTILE = 0.83
+#: Photographs of faces have a roughness below 0.3 or so, and noise has 1.
+_ROUGHEST_PICTURE = 0.6
 #: A distance this small is rounding.
 _SAME_PICTURE = 1e-9
 
@@ -40,12 +47,21 @@ class Calibration(NamedTuple):
     pairs: Array
     #: The loosest threshold that too few strangers may be trusted to give.
     ceiling: float
+    #: Rougher images are noise. They have no structure to differ in, so they can lie near anyone.
+    roughest: float
+
+    def are_pictures(self, stack: Stack) -> Array:
+        """Whether each image is neither blank nor noise."""
+        return _roughness(stack) <= self.roughest
+
+    def admitting(self, stack: Stack) -> "Calibration":
+        return self._replace(roughest=_roughest(stack, self.roughest))
 
     def for_gallery(self, encoder: Encoder, templates: Array, people: Array, newcomers: Array) -> float:
         """The threshold for ``identify``. ``newcomers`` marks the templates of people enrolled after the fit."""
         # Every further person, or picture, is a further chance of a false match.
         load = max(len(np.unique(people)) / self.people, len(templates) / self.templates, 1)
-        limits = [self.ceiling, lower_quantile(self.strangers, self.rate / load)]
+        limits = [self.ceiling * load**_PER_PERSON, lower_quantile(self.strangers, self.rate / load)]
         if len(np.unique(people[newcomers])) >= _FEWEST_NEWCOMERS:
             chosen = _spread(np.flatnonzero(newcomers), _ENOUGH // 2)
             limits.append(lower_quantile(_nearest_others(encoder, templates, people, chosen), self.rate))
@@ -81,15 +97,32 @@ def calibrate(training: Training, rate: float) -> Calibration:
         if sum(map(len, strangers)) >= _ENOUGH:
             break
     mean_people, mean_templates = np.mean(sizes or [(1, 1)], axis=0).tolist()
-    ceiling = _ceiling(training) if training.few else np.inf
+    nearest, paired = (np.sort(np.concatenate(parts)) for parts in (strangers, pairs))
+    roughest = _roughest(training.stack, _ROUGHEST_PICTURE)
+    ceiling = _own_distance(training) if training.few else np.inf
+    if not (training.few and training.metric == "cosine" and repr(training.features) == repr(PCANet())):
+        return Calibration(rate, nearest, mean_people, mean_templates, paired, ceiling, roughest)
+
+    # So few strangers have no tail to fit. Their bulk moves the usual distance, the more the more
+    # people there are; the nearest of them and the people's own pictures bound it.
+    count, nearest = len(in_order), nearest[nearest > _SAME_PICTURE]
+    usual = _USUAL_DISTANCE * min(len(people) / count, 16) ** _PER_PICTURE * count**_PER_PERSON
+    if len(nearest):
+        usual = usual ** (1 / count) * (_BELOW_QUARTILE * np.quantile(nearest, 0.25)) ** (1 - 1 / count)
+    ceiling = float(min(usual, 1.15 * ceiling, 0.95 * nearest.min(initial=np.inf)) * (0.01 / rate) ** _PER_PERSON)
     return Calibration(
-        rate,
-        np.sort(np.concatenate(strangers)),
-        mean_people,
-        mean_templates,
-        np.sort(np.concatenate(pairs)),
-        ceiling,
+        rate, np.empty(0), count, count if training.average else len(people), np.empty(0), ceiling, roughest
     )
+
+
+def _roughness(stack: Stack) -> Array:
+    return np.concatenate([_core.roughness(rows) for _, rows in stack.blocks()])
+
+
+def _roughest(enrolled: Stack, least: float) -> float:
+    """A limit that leaves room for images like these, if they are grainy."""
+    values = _roughness(enrolled)
+    return float(np.max(1.2 * values[np.isfinite(values)], initial=least))
 
 
 def _refit(training: Training, chosen: Array) -> tuple[Encoder, Array, Array] | None:
@@ -100,8 +133,8 @@ def _refit(training: Training, chosen: Array) -> tuple[Encoder, Array, Array] | 
         return None
 
 
-def _ceiling(training: Training) -> float:
-    """From how far people's own pictures lie from their others, in refits that leave those pictures out."""
+def _own_distance(training: Training) -> float:
+    """How far people's own pictures lie from their others, in refits that leave those pictures out."""
     people = training.people
     fold = np.where(np.bincount(people)[people] > 1, place_within_person(people) % _FOLDS, -1)
     own: list[float] = []
@@ -113,10 +146,7 @@ def _ceiling(training: Training) -> float:
             probes = training.encode(encoder, held[people[held] == person])
             own += encoder.nearest(gallery[owners == person], probes)[0][:, 0].tolist()
     own = [distance for distance in own if distance > _SAME_PICTURE]
-    measured = float(np.quantile(own, _OWN_SHARE)) if own else np.inf
-    if training.metric == "cosine" and repr(training.features) == repr(PCANet()):
-        return min(measured, _LOOSEST if own else _WITHOUT_OWN)
-    return measured
+    return float(np.quantile(own, _OWN_SHARE)) if own else np.inf
 
 
 def _nearest_others(encoder: Encoder, templates: Array, people: Array, chosen: Array) -> Array:
@@ -129,20 +159,20 @@ def _nearest_others(encoder: Encoder, templates: Array, people: Array, chosen: A
 def lower_quantile(ascending: Array, share: float) -> float:
     """The distance that this share of such a sample lies below; infinite for an empty sample.
 
-    A small share rests on a few look-alikes, or on none. So the lowest distances are taken to follow a
-    power law, as the minima of many positive values do, and the quantile is read from that.
+    A small share rests on a few look-alikes, or on none. So it is read from a Weibull curve, which
+    the minima of many positive values follow, fitted to the middle of the sample.
     """
     # One picture under two names is a mistake in the labels, not a look-alike.
     ascending = ascending[ascending > _SAME_PICTURE]
     count = len(ascending)
     if count < 2:
         return float(ascending[0]) * 0.5 if count else np.inf
-    tail = min(max(count // 5, 8), 100, count - 1)
-    if share >= tail / count:
-        return float(np.quantile(ascending, share))
-    depths = np.log(ascending[tail] / ascending[:tail])
-    exponent = np.minimum(depths, 6 * np.median(depths)).mean()
-    return float(ascending[tail] * (share * count / tail) ** exponent)
+    counted = float(np.quantile(ascending, share))
+    if share * count >= 10 or share >= 0.5:
+        return counted
+    shares = np.linspace(0.1, 0.9, 17)
+    slope, offset = np.polyfit(np.log(-np.log1p(-shares)), np.log(np.quantile(ascending, shares)), 1)
+    return min(counted, float(np.exp(offset) * (-np.log1p(-share)) ** slope))
 
 
 def _tightest(limits: list[float]) -> float:

@@ -9,7 +9,7 @@ from .. import _core
 from .._checks import one_of
 from .._estimator import Estimator, clone
 from .._stack import Stack
-from .._types import Amount, Array
+from .._types import Array
 from ..features.base import Transformer
 from ..features.eigenfaces import Eigenfaces
 from ..features.fisherfaces import Fisherfaces
@@ -19,7 +19,7 @@ from ..primitives import by_column
 
 _METHODS: dict[str, Callable[[], Any]] = {
     "eigenfaces": lambda: Eigenfaces(0.95),
-    "2dpca": lambda: TwoDPCA(0.95),
+    "2dpca": lambda: TwoDPCA(0.8),
     "2d2pca": lambda: TwoDPCA(0.95, side="both"),
     "fisherfaces": Fisherfaces,
     "pcanet": PCANet,
@@ -32,19 +32,13 @@ FEW_PEOPLE = 10
 _SHRINKAGE, _MOST_DIRECTIONS = 0.03, 768
 
 
-def make_features(features: Any, n_components: Amount = None) -> Any:
+def make_features(features: Any) -> Any:
     """A new, unfitted estimator, from a method's name or another estimator."""
     if isinstance(features, str):
-        estimator = _METHODS[one_of("features", features, METHODS)]()
-    elif all(hasattr(features, name) for name in ("fit", "transform", "get_params")) and not isinstance(
-        features, type
-    ):
-        estimator = clone(features)
-    else:
-        raise TypeError(
-            f"features={features!r} must be an estimator or one of {', '.join(map(repr, METHODS))}"
-        )
-    return estimator if n_components is None else estimator.set_params(n_components=n_components)
+        return _METHODS[one_of("features", features, METHODS)]()
+    if isinstance(features, type) or not all(hasattr(features, name) for name in ("fit", "transform", "get_params")):
+        raise TypeError(f"features={features!r} must be an estimator or one of {', '.join(map(repr, METHODS))}")
+    return clone(features)
 
 
 def suited_metric(features: Any, people: int) -> str:
@@ -70,9 +64,7 @@ class Whitening(NamedTuple):
     @classmethod
     def fit(cls, features: Array, people: Array, centre: bool) -> "Whitening":
         numbers = np.unique(people, return_inverse=True)[1].tolist()
-        mean, directions, damping = _core.fit_whitening(
-            Stack(features), numbers, _SHRINKAGE, _MOST_DIRECTIONS
-        )
+        mean, directions, damping = _core.fit_whitening(Stack(features), numbers, _SHRINKAGE, _MOST_DIRECTIONS)
         return cls(mean if centre else np.zeros_like(mean), directions.astype(np.float32), damping)
 
     def apply(self, features: Array) -> Array:

@@ -48,9 +48,7 @@ class Training:
             stack = self.stack if chosen is None else self.stack.subset(chosen)
             if self.average:
                 stack, people = mean_images(stack, people)
-            encoder = self._network or Encoder(
-                self._fit_features(stack, people, chosen is None), None, self.metric
-            )
+            encoder = self._network or Encoder(self._fit_features(stack, people, chosen is None), None, self.metric)
             rows = encoder.extract(stack)
         if self._network is None:
             return encoder, rows, people

@@ -44,9 +44,7 @@ class PCANet:
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         images = floats(X)
         taken = min(len(images), 32)
-        planes = [
-            view for image in images[np.arange(taken) * len(images) // taken] for view in self._views(image)
-        ]
+        planes = [view for image in images[np.arange(taken) * len(images) // taken] for view in self._views(image)]
         stages: list[Floats] = []
         for count in self.n_filters:
             if stages:
@@ -66,14 +64,14 @@ class PCANet:
                     np.arange(n) * parts // n for n, parts in zip(codes.shape, (down, across), strict=True)
                 )
                 for row, column in np.ndindex(down, (across + 1) // 2 if self.mirror else across):
-                    counts = np.bincount(
-                        codes[rows == row][:, columns == column].ravel(), minlength=2 ** len(second)
-                    )
+                    counts = np.bincount(codes[rows == row][:, columns == column].ravel(), minlength=2 ** len(second))
                     histograms.append(counts / 2 if self.mirror and 2 * column + 1 == across else counts)
         return floats(np.concatenate(histograms))
 
     def transform(self, X: ArrayLike) -> Floats:
-        return floats(np.sqrt([sum(map(self._counts, self._views(image))) for image in floats(X)]))
+        return floats(
+            np.sqrt([np.sum([self._counts(view) for view in self._views(image)], axis=0) for image in floats(X)])
+        )
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> Floats:
         return self.fit(X).transform(X)

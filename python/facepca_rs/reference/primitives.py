@@ -40,9 +40,7 @@ def eigh(S: ArrayLike, k: int | None = None) -> tuple[Floats, Floats]:
     return values[::-1][:k], with_positive_leaders(vectors.T[::-1][:k]).T
 
 
-def principal_axes(
-    centred: Floats, n_components: float | None, skip: int = 0
-) -> tuple[Floats, Floats, float]:
+def principal_axes(centred: Floats, n_components: float | None, skip: int = 0) -> tuple[Floats, Floats, float]:
     """The kept sums of squares, their directions as rows, and the total sum of squares."""
     size = centred.shape[1]
     few_rows = isinstance(n_components, int) and n_components + skip > len(centred)
@@ -71,8 +69,6 @@ def distance(a: Floats, b: Floats, metric: str) -> float:
 def nearest(
     gallery: ArrayLike, queries: ArrayLike, k: int = 1, metric: str = "euclidean"
 ) -> tuple[Floats, NDArray[np.intp]]:
-    table = np.array(
-        [[distance(query, known, metric) for known in floats(gallery)] for query in floats(queries)]
-    )
+    table = np.array([[distance(query, known, metric) for known in floats(gallery)] for query in floats(queries)])
     indices = np.argsort(table, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(table, indices, axis=1), indices

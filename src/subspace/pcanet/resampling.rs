@@ -4,7 +4,7 @@ use faer::{Accum, MatMut, MatRef};
 
 use crate::error::{Error, Result};
 use crate::images::Images;
-use crate::matrix::{Matrix, scratch, view};
+use crate::matrix::{Matrix, scratch, view, zeros};
 use crate::products::float::serial;
 use crate::products::kernels::vectorized;
 use crate::products::vectors::{largest_magnitude, sum_pairs};
@@ -16,21 +16,23 @@ pub struct Resampling {
 }
 
 /// Linear interpolation, widened when shrinking so that every source pixel counts.
-fn weights(from: usize, to: usize) -> Matrix {
-    let scale = from as f64 / to as f64;
-    let mut weights = Matrix::from_fn(to, from, |i, j| {
-        (1.0 - ((j as f64 + 0.5) - (i as f64 + 0.5) * scale).abs() / scale.max(1.0)).max(0.0)
-    });
-    weights.row_iter_mut().for_each(|mut row| row /= row.sum());
-    weights
+fn weights(from: usize, to: usize) -> Result<Matrix> {
+    let (scale, mut weights) = (from as f64 / to as f64, zeros(to, from)?);
+    for (i, mut row) in weights.row_iter_mut().enumerate() {
+        for (j, weight) in row.iter_mut().enumerate() {
+            *weight = (1.0 - ((j as f64 + 0.5) - (i as f64 + 0.5) * scale).abs() / scale.max(1.0)).max(0.0);
+        }
+        row /= row.sum();
+    }
+    Ok(weights)
 }
 
 impl Resampling {
     /// For images of this shape, whose longer side is to become `side`.
-    pub fn new((height, width): (usize, usize), side: usize) -> Self {
+    pub fn new((height, width): (usize, usize), side: usize) -> Result<Self> {
         let longer = height.max(width);
         let scaled = |length: usize| ((2 * length * side + longer) / (2 * longer)).max(1);
-        Self { down: weights(height, scaled(height)), across: weights(width, scaled(width)) }
+        Ok(Self { down: weights(height, scaled(height))?, across: weights(width, scaled(width))? })
     }
 
     pub fn shape(&self) -> (usize, usize) {

@@ -1,0 +1,51 @@
+"""The ``facepca`` command: arguments, progress and exit codes."""
+
+import os
+import sys
+
+import typer
+
+from . import assessing, inspecting, people, terminal
+
+app = typer.Typer(
+    help="Eigenfaces, 2DPCA and face recognition for folders of cropped face pictures.",
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    assessing.demo,
+    assessing.evaluate,
+    assessing.report,
+    people.train,
+    people.identify,
+    people.enroll,
+    people.remove,
+    inspecting.reconstruct,
+    inspecting.info,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Every expected failure becomes one line on standard error."""
+    try:
+        status = typer.main.get_command(app).main(sys.argv[1:] or ["--help"], "facepca", standalone_mode=False)
+    except typer.Abort:
+        status = 130
+    except typer.TyperException as error:
+        terminal.note(f"error: {error.format_message()}")
+        status = error.exit_code
+    except BrokenPipeError:
+        # The reader has gone; without this, Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
+        terminal.note(f"error: {_describe(error)}")
+        status = 1
+    sys.exit(status)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error).replace("size=(height, width)", "--size HEIGHTxWIDTH") or "not enough memory"

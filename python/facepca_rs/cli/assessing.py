@@ -1,0 +1,190 @@
+"""Commands that measure recognizers on a data set."""
+
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ..io.atomic import write_atomically
+from ..recognition.encoder import METHODS
+from ..recognizer import FaceRecognizer
+from . import files, options, terminal
+
+if TYPE_CHECKING:
+    from ..evaluation.result import Evaluation
+    from ..io.faces import Faces
+
+#: Where the report's curves of accuracy against components are measured.
+_CURVE = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200)
+_DEMO_PICTURES = ("mean-face", "eigenfaces", "reconstructions")
+
+
+def evaluate(
+    data: options.Data,
+    methods: options.Methods = None,
+    protocol: options.Protocol = None,
+    components: options.Components = None,
+    metric: options.Metric = None,
+    side: options.Side = None,
+    whiten: options.Whiten = False,
+    standardize: options.Standardize = False,
+    skip: options.Skip = 0,
+    average_per_person: options.Average = False,
+    false_accept_rate: options.Rate = "0.01",
+    repeats: options.Repeats = 10,
+    seed: options.Seed = 0,
+    size: options.Size = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure the accuracy of one or more methods on pictures that they were not trained on."""
+    recipe = options.Recipe(components, metric, side, whiten, standardize, skip, average_per_person, false_accept_rate)
+    recognizers = recipe.recognizers(methods or ["pcanet"])
+    with terminal.progress_bar():
+        faces = options.read_faces(data, size)
+        with files.blaming(data):
+            results = {
+                name: _measure(model, faces, protocol, repeats=repeats, seed=seed)
+                for name, model in recognizers.items()
+            }
+    _show(results, as_json)
+
+
+def report(
+    data: options.Data,
+    output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
+    methods: options.Methods = None,
+    protocol: options.Protocol = None,
+    components: options.Components = None,
+    metric: options.Metric = None,
+    repeats: options.Repeats = 3,
+    seed: options.Seed = 0,
+    size: options.Size = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write one self-contained HTML page of a data set's eigenfaces, accuracy and misses."""
+    from ..report import render_report
+
+    recognizers = options.Recipe(components, metric).recognizers(methods or _default_first())
+    files.check_output(output, "report", files.is_our_report)
+    with terminal.progress_bar():
+        faces = options.read_faces(data, size)
+        with files.blaming(data):
+            results = _compare(
+                recognizers,
+                faces,
+                protocol,
+                strict=bool(methods or protocol or components or metric),
+                repeats=repeats,
+                seed=seed,
+            )
+            page = render_report(faces, results, title=terminal.printable(data.resolve().name))
+    write_atomically(output, [page.encode(errors="backslashreplace")])
+    _show(results, as_json, [output])
+
+
+def demo(
+    data: Annotated[
+        Path | None, Argument(metavar="[DATA]", help="A real data set to use instead of the drawn one.")
+    ] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The folder to write into.")] = Path("facepca-demo"),
+    size: options.Size = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare the methods on synthetic faces, and write their pictures and a report."""
+    from ..report import overview_figures, render_report
+    from ..synthetic import synthetic_faces
+
+    page_path, pictures = output / "report.html", {name: output / f"{name}.png" for name in _DEMO_PICTURES}
+    with terminal.progress_bar():
+        faces = synthetic_faces() if data is None else options.read_faces(data, size)
+        title = "Synthetic faces, drawn by facepca_rs" if data is None else terminal.printable(data.resolve().name)
+        output.mkdir(parents=True, exist_ok=True)
+        files.check_output(page_path, "report", files.is_our_report)
+        for path in pictures.values():
+            files.check_output(path, "picture", files.is_our_picture)
+        with files.blaming(data or output):
+            results = _compare(options.Recipe().recognizers(_default_first()), faces, None, strict=False)
+            page, figures = render_report(faces, results, title=title), overview_figures(faces)
+    write_atomically(page_path, [page.encode(errors="backslashreplace")])
+    for name, path in pictures.items():
+        figures[name].savefig(content := BytesIO(), format="png", metadata={"Software": files.SOFTWARE})
+        write_atomically(path, [content.getbuffer()])
+    if not as_json:
+        terminal.say(f"{title}: {len(faces)} pictures of {len(set(faces.labels))} people")
+    _show(results, as_json, [page_path, *pictures.values()])
+
+
+def _default_first() -> list[str]:
+    return sorted(METHODS, key=lambda name: name != "pcanet")
+
+
+def _measure(recognizer: FaceRecognizer, faces: "Faces[Any]", protocol: str | None, **settings: Any) -> "Evaluation":
+    from ..evaluation.protocols import suited_protocol
+    from ..evaluation.run import evaluate
+
+    return evaluate(recognizer, faces.images, faces.labels, protocol or suited_protocol(faces.labels), **settings)
+
+
+def _compare(
+    recognizers: dict[str, FaceRecognizer],
+    faces: "Faces[Any]",
+    protocol: str | None,
+    strict: bool,
+    **settings: Any,
+) -> dict[str, "Evaluation"]:
+    """Unless ``strict``, a method that this set is too small for is left out, with a note."""
+    results = {}
+    for name, recognizer in recognizers.items():
+        try:
+            results[name] = _measure(
+                recognizer, faces, protocol, components=() if name == "pcanet" else _CURVE, **settings
+            )
+        except ValueError as error:
+            if strict:
+                raise
+            terminal.note(f"{name} is left out: {error}")
+    return results
+
+
+def _show(results: dict[str, "Evaluation"], as_json: bool, written: list[Path] | None = None) -> None:
+    summaries: list[dict[str, Any]] = [{"method": name} | result.summary() for name, result in results.items()]
+    if as_json:
+        first = summaries[0] if summaries else {}
+        return terminal.show_json(
+            first | {"results": summaries} | ({"files": list(map(str, written))} if written else {})
+        )
+
+    def percent(share: float | None) -> str:
+        return "" if share is None else f"{100 * share:.2f} %"
+
+    if summaries:
+        shares = {
+            "Accuracy": "accuracy",
+            "EER": "eer",
+            "Identified": "identification_rate",
+            "Strangers named": "false_accept_rate",
+        }
+        shares = {heading: key for heading, key in shares.items() if summaries[0].get(key) is not None}
+        terminal.show_table(
+            ["Method", "Protocol", *shares, "Accuracy, 95 % interval", "Trials"],
+            (
+                [
+                    row["method"],
+                    row["protocol"],
+                    *(percent(row[key]) for key in shares.values()),
+                    "{:.1f}-{:.1f}".format(*(100 * end for end in row["interval"])),
+                    row["trials"],
+                ]
+                for row in summaries
+            ),
+        )
+        for key, reason in (
+            ("duplicates", "copies of training pictures"),
+            ("unmatched", "their person's only picture"),
+        ):
+            if summaries[0][key]:
+                terminal.say(f"Not counted: {summaries[0][key]} picture(s) that are {reason}.")
+    for path in written or []:
+        terminal.say(f"Wrote {path}")
+    return None

@@ -1,0 +1,117 @@
+"""The options that several commands share, and the objects that they describe."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from .._types import Amount
+from ..primitives import METRICS
+from ..recognition.encoder import METHODS, make_features
+from ..recognizer import FaceRecognizer
+from .terminal import note
+
+if TYPE_CHECKING:
+    from ..io.faces import Faces
+
+Data = Annotated[Path, Argument(metavar="DATA", help="A folder, archive, list or MATLAB file of labelled faces.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+Pictures = Annotated[list[Path], Argument(metavar="IMAGE...", help="Pictures of any size, or folders of them.")]
+Method = Annotated[str, Option(help=f"The features: {', '.join(METHODS)}.")]
+Methods = Annotated[
+    list[str] | None,
+    Option("--method", help=f"The features: {', '.join(METHODS)}. Repeat it, or use commas, to compare several."),
+]
+Components = Annotated[str | None, Option(help="A count, a fraction of the variance such as 0.95, or PxQ for 2d2pca.")]
+Metric = Annotated[str | None, Option(help=f"{', '.join(METRICS)}; by default the one that suits the method.")]
+Side = Annotated[str | None, Option(help="For 2dpca: right or left.")]
+Whiten = Annotated[bool, Option("--whiten", help="For eigenfaces: scale the features to unit variance.")]
+Standardize = Annotated[bool, Option("--standardize", help="For eigenfaces: divide each centred image by its spread.")]
+Skip = Annotated[int, Option(help="For eigenfaces: drop this many leading components.")]
+Average = Annotated[bool, Option("--average-per-person", help="Fit on, and enrol, each person's mean image.")]
+Rate = Annotated[
+    str, Option(metavar="RATE", help="The share of strangers that may be named, or 'none' to reject nobody.")
+]
+Size = Annotated[str | None, Option(metavar="HEIGHTxWIDTH", help="Scale and crop every picture to this size.")]
+Protocol = Annotated[
+    str | None,
+    Option(help="first:P, random:P, open:P, kfold:K or loo. By default first:5, or fewer if pictures are few."),
+]
+Repeats = Annotated[int, Option(help="How often random:P and open:P are drawn.")]
+Seed = Annotated[int, Option(help="The seed of those draws.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, alone on standard output.")]
+
+
+def parse_pair(text: str) -> tuple[int, int] | None:
+    match = re.fullmatch(r"\s*([0-9]+)\s*[xX×,]\s*([0-9]+)\s*", text)
+    return match and (int(match[1]), int(match[2]))
+
+
+def parse_components(text: str) -> Amount | tuple[int, int]:
+    try:
+        return parse_pair(text) or (int(text) if text.strip().lstrip("+-").isdecimal() else float(text))
+    except ValueError:
+        raise BadParameter(f"{text!r} is not a count, a fraction or PxQ", param_hint="--components") from None
+
+
+@dataclass
+class Recipe:
+    """What the options say about a recognizer."""
+
+    components: str | None = None
+    metric: str | None = None
+    side: str | None = None
+    whiten: bool = False
+    standardize: bool = False
+    skip: int = 0
+    average_per_person: bool = False
+    false_accept_rate: str = "0.01"
+
+    def recognizers(self, methods: list[str]) -> dict[str, FaceRecognizer]:
+        """One for each method. An option goes to the methods that have it, and one must."""
+        features = {name.strip(): make_features(name.strip()) for names in methods for name in names.split(",")}
+        components = None if self.components is None else parse_components(self.components)
+        given = {
+            "components": components,
+            "side": self.side,
+            "whiten": self.whiten or None,
+            "standardize": self.standardize or None,
+            "skip": self.skip or None,
+        }
+        for option, value in given.items():
+            parameter = "n_components" if option == "components" else option
+            takers = [estimator for estimator in features.values() if parameter in estimator.get_params()]
+            if value is not None and not takers:
+                raise BadParameter(
+                    f"{' and '.join(features)} has no such setting: choose another --method",
+                    param_hint=f"--{option}",
+                )
+            for estimator in takers if value is not None else []:
+                estimator.set_params(**{parameter: value})
+        try:
+            rate = None if self.false_accept_rate.lower() == "none" else float(self.false_accept_rate)
+        except ValueError:
+            raise BadParameter("give a share such as 0.01, or 'none'", param_hint="--false-accept-rate") from None
+        settings: dict[str, Any] = {
+            "metric": self.metric,
+            "average_per_person": self.average_per_person,
+            "false_accept_rate": rate,
+        }
+        return {name: FaceRecognizer(estimator, **settings) for name, estimator in features.items()}
+
+
+def read_faces(path: Path, size: str | None, quiet: bool = False) -> "Faces[Any]":
+    from ..io.faces import load_faces
+
+    shape = None if size is None else parse_pair(size)
+    if size is not None and shape is None:
+        raise BadParameter(f"{size!r} is not HEIGHTxWIDTH, such as 112x92", param_hint="--size")
+    faces = load_faces(path, size=shape)
+    if faces.skipped and not quiet:
+        first = faces.skipped[0]
+        note(
+            f"Passed over {len(faces.skipped)} file(s), such as {first.path} ({first.reason}); facepca info lists them."
+        )
+    return faces

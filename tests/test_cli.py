@@ -1,0 +1,197 @@
+"""The command line, as a shell sees it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import facepca_rs as fp
+import numpy as np
+import pytest
+from facepca_rs.cli import main
+from PIL import Image
+
+COMMAND = [sys.executable, "-m", "facepca_rs"]
+
+
+@pytest.fixture
+def facepca(capsys, monkeypatch):
+    def call(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["facepca", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capsys.readouterr()
+        assert (stopped.value.code or 0) == status, err
+        return json.loads(out) if "--json" in arguments else SimpleNamespace(out=out, err=err)
+
+    return call
+
+
+@pytest.fixture
+def folder(drawn, tmp_path, monkeypatch):
+    """Fourteen people in `faces` and the others in `new`, inside a folder with an awkward name."""
+    root = tmp_path / "мои лица 顔"
+    for index, (image, label) in enumerate(zip(drawn.images, drawn.labels, strict=True)):
+        person = root / ("faces" if index < 112 else "new") / label
+        person.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(person / f"{index % 8 + 1}.png")
+    monkeypatch.chdir(root)
+    return root
+
+
+def test_train_identify_enrol_remove(facepca, folder):
+    assert facepca("train", folder / "faces", "-o", "m", "--json")["people"] == 14
+    Image.open("faces/synthetic-03/2.png").resize((128, 160)).convert("RGB").save("large.jpg", quality=95)
+    known, *strangers = facepca("identify", "m", "large.jpg", "new/synthetic-16", "--json")
+    assert list(known) == ["path", "label", "nearest", "distance"] and known["label"] == "synthetic-03"
+    assert [row["label"] for row in strangers] == [None] * 8
+
+    facepca("enroll", "m", "Zoe\u0308", *(f"new/synthetic-16/{number}.png" for number in range(1, 7)))
+    assert facepca("identify", "m", "new/synthetic-16/8.png", "--json")[0]["label"] == "Zoë"
+    facepca("remove", "m", "Zoë")
+    assert "(unknown)" in facepca("identify", "m", "new/synthetic-16/8.png").out
+    assert facepca("info", "m", "--json")["people"] == facepca("info", "faces", "--json")["people"] == 14
+
+
+def test_the_whole_round_on_orl(facepca, data, folder):
+    shutil.copytree(data / "orl", "orl лица", ignore=shutil.ignore_patterns("s40"), copy_function=shutil.copyfile)
+    facepca("train", "orl лица", "-o", "m")
+    probe = data / "orl/s40/10.pgm"
+    assert facepca("identify", "m", probe, "--json")[0]["label"] is None
+    facepca("enroll", "m", "s40", *(data / f"orl/s40/{number}.pgm" for number in range(1, 6)))
+    assert facepca("identify", "m", probe, "--json")[0]["label"] == "s40"
+    facepca("remove", "m", "s40")
+    assert facepca("report", "orl лица", "-o", "r.html", "--protocol", "first:5", "--json")["accuracy"] > 0.98
+
+
+def test_leave_one_out_on_orl(facepca, data):
+    assert (
+        "98.25 %"
+        in facepca(
+            "evaluate", data / "orl", "--method", "2dpca", "--components", 3, "--metric", "yang", "--protocol", "loo"
+        ).out
+    )
+
+
+def test_evaluate_compares_methods_as_the_library_does(facepca, folder, drawn):
+    result = facepca(
+        "evaluate",
+        "faces",
+        "--method",
+        "eigenfaces,2d2pca",
+        "--method",
+        "pcanet",
+        "--components",
+        3,
+        "--whiten",
+        "--json",
+    )
+    expected = fp.evaluate(fp.FaceRecognizer(fp.Eigenfaces(3, whiten=True)), drawn.images[:112], drawn.labels[:112])
+    assert result["accuracy"] == expected.accuracy
+    assert [row["method"] for row in result["results"]] == ["eigenfaces", "2d2pca", "pcanet"]
+    assert "Strangers named" in facepca("evaluate", "faces", "--protocol", "open:4", "--repeats", 1).out
+
+
+def test_numbered_people_stay_numbers(facepca, folder):
+    (folder / "list.txt").write_text("".join(f"faces/synthetic-0{n}/{i}.png;{n}\n" for n in (1, 2) for i in (1, 2)))
+    facepca("train", "list.txt", "-o", "m")
+    facepca("enroll", "m", "12", "new/synthetic-20")
+    assert facepca("identify", "m", "new/synthetic-20/1.png", "--json")[0]["label"] == 12
+    assert "are numbers" in facepca("enroll", "m", "x", "new/synthetic-19", status=1).err
+
+
+def test_reconstruct_writes_originals_beside_reconstructions(facepca, folder, drawn):
+    facepca("train", "faces", "-o", "m", "--method", "2dpca", "--components", 32)
+    for source in ("m", "faces"):
+        (row,) = facepca(
+            "reconstruct",
+            source,
+            "faces/synthetic-01/1.png",
+            "-o",
+            "r.png",
+            "--components",
+            2,
+            "--components",
+            1.0,
+            "--json",
+        )
+        original, rough, exact = np.hsplit(np.asarray(Image.open("r.png")), 3)
+        assert row["rms_errors"][0] > 1 > row["rms_errors"][1]
+        assert (original == drawn.images[0]).all() and (exact == original).all() and (rough != original).any()
+
+
+def test_the_demo_needs_no_data_and_runs_again(facepca, folder):
+    out = facepca("demo").out
+    assert "Synthetic" in out and all(name in out for name in ("eigenfaces", "2d2pca", "fisherfaces", "pcanet"))
+    assert len(facepca("demo", "faces", "--json")["files"]) == len(list((folder / "facepca-demo").iterdir())) == 4
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["train", "faces"], ["report", "faces"], ["reconstruct", "faces", "faces/synthetic-01/2.png"]],
+    ids=lambda arguments: arguments[0],
+)
+def test_no_command_overwrites_a_foreign_file(facepca, folder, arguments):
+    photograph = folder / "faces/synthetic-01/1.png"
+    before = photograph.read_bytes()
+    assert "left as it is" in facepca(*arguments, "-o", photograph, status=1).err
+    assert photograph.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words", "status"),
+    [
+        (["evaluate", "nowhere"], "nowhere: no such", 1),
+        (["evaluate", "faces", "--method", "x"], "'eigenfaces'", 1),
+        (["evaluate", "faces", "--method", "eigenfaces", "--components", "999"], "faces: n_components=999", 1),
+        (["evaluate", "faces", "--components", "many"], "--components", 2),
+        (["evaluate", "faces", "--size", "9"], "HEIGHTxWIDTH", 2),
+        (["evaluate", "faces", "--nonsense"], "--nonsense", 2),
+        (["train", "faces", "-o", "nowhere/m"], "no folder", 1),
+        (["identify", "nothing", "faces"], "nothing: No such file", 1),
+        (["identify", "faces/synthetic-01/1.png", "faces"], "1.png: this is not a facepca_rs model", 1),
+        (["remove", "nothing", "x"], "nothing: No such file", 1),
+    ],
+)
+def test_an_error_is_one_line(facepca, folder, arguments, words, status):
+    result = facepca(*arguments, status=status)
+    assert words in result.err and result.err.count("\n") == 1 and not result.out
+
+
+def test_a_missing_extra_says_what_to_install(folder):
+    code = "import sys; sys.modules['matplotlib'] = None; from facepca_rs.cli import main; main()"
+    result = subprocess.run([sys.executable, "-c", code, "demo"], capture_output=True, text=True)
+    assert result.returncode == 1 and ".[plot]" in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_names_stay_text_in_the_terminal(facepca, folder):
+    facepca("train", "faces", "-o", "m", "--method", "eigenfaces")
+    out = (
+        facepca("enroll", "m", "[red]x\x1b[2J", "new/synthetic-20").out
+        + facepca("identify", "m", "new/synthetic-20").out
+    )
+    assert out.count("[red]x\\x1b[2J") == 17 and "\x1b" not in out
+
+
+def test_enrolments_at_once_lose_nobody(facepca, folder):
+    facepca("train", "faces", "-o", "m")
+    names = [f"synthetic-{number}" for number in range(15, 21)]
+    runs = [
+        subprocess.Popen([*COMMAND, "enroll", "m", name, f"new/{name}"], stdout=subprocess.DEVNULL) for name in names
+    ]
+    assert [run.wait() for run in runs] == [0] * 6
+    assert set(names) <= set(fp.load("m").classes_)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal")
+def test_progress_goes_to_standard_error_on_a_terminal_only(folder):
+    arguments = [*COMMAND, "evaluate", "faces", "--protocol", "kfold:6", "--json"]
+    assert subprocess.run(arguments, capture_output=True, check=True).stderr == b""
+    reader, writer = os.openpty()
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=writer, env=os.environ | {"TERM": "xterm"}) as run:
+        os.close(writer)
+        shown = subprocess.run(["cat"], stdin=reader, capture_output=True).stdout
+        assert b"Evaluating" in shown and json.loads(run.stdout.read())["accuracy"] > 0.9
+    os.close(reader)

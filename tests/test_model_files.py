@@ -1,0 +1,187 @@
+"""Saving and loading, and what happens when either goes wrong."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import facepca_rs as fp
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.decomposition import PCA
+
+FIXTURES = Path(__file__).parent / "fixtures"
+KEPT = sorted(FIXTURES.glob("format-*/*.safetensors"))
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX process controls")
+MODELS = [
+    fp.Eigenfaces(np.int64(5), whiten=True, standardize=True, skip=1),
+    fp.TwoDPCA((3, 0.9), side="both"),
+    fp.Fisherfaces(),
+    fp.PCANet((2, 3), size=20),
+    fp.FaceRecognizer(),
+    fp.FaceRecognizer(fp.TwoDPCA(3, side="left"), average_per_person=True),
+    fp.FaceRecognizer("fisherfaces", false_accept_rate=None),
+]
+
+
+def outputs(model, images):
+    return model.identify(images).distances if isinstance(model, fp.FaceRecognizer) else model.transform(images)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_a_loaded_model_gives_the_same_bits(drawn, model, dtype, tmp_path):
+    images = drawn.images.astype(dtype)
+    fp.save(model.fit(images[:96:2], drawn.labels[:96:2]), tmp_path / "a")
+    loaded = fp.load(tmp_path / "a")
+    assert repr(loaded) == repr(model).replace("np.int64(5)", "5")
+    assert outputs(loaded, images).tobytes() == outputs(model, images).tobytes()
+    fp.save(loaded, tmp_path / "b")
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+@pytest.mark.parametrize("names", [["李", 'a"\\\n', "\udcff", "0" * 64], [3, -1, 2**50, 9]])
+def test_a_loaded_recognizer_keeps_its_labels_and_enrols(drawn, names, tmp_path):
+    original = fp.FaceRecognizer().fit(drawn.images[:24], np.repeat(names[:3], 8))
+    fp.save(original, tmp_path / "m")
+    loaded = fp.load(tmp_path / "m").enroll(drawn.images[24:32], names[3])
+    assert loaded.identify(drawn.images[:32:8]).labels.tolist() == names
+    assert loaded.threshold_ == original.enroll(drawn.images[24:32], names[3]).threshold_
+
+
+@pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_files_of_every_released_format_open(path):
+    recorded, model = np.load(path.parent / "recorded.npz"), fp.load(path)
+    np.testing.assert_allclose(outputs(model, recorded["images"]), recorded[path.stem], rtol=1e-4, atol=1e-6)
+    if isinstance(model, fp.FaceRecognizer):
+        assert model.identify(recorded["images"]).labels.tolist() == json.loads(recorded[f"{path.stem} labels"].item())
+        assert model.enroll(recorded["images"][0], model.classes_[0]).identify(recorded["images"][0]).known.all()
+    elif "partial" in path.stem:
+        assert model.partial_fit(recorded["images"]).n_samples_seen_ == 36 + len(recorded["images"])
+
+
+def test_every_truncation_and_bit_flip_is_refused(tmp_path):
+    path = tmp_path / "model"
+    fp.save(fp.Eigenfaces(1).fit([[0, 1, 2], [3, 1, 0]]), path)
+    whole = path.read_bytes()
+    flips = (
+        whole[:at] + bytes([whole[at] ^ 1 << bit]) + whole[at + 1 :] for at in range(len(whole)) for bit in range(8)
+    )
+    for damaged in (*(whole[:end] for end in range(len(whole))), *flips, whole + b"\0"):
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match=r"model: .*damaged"):
+            fp.load(path)
+
+
+def rewrite(source, target, change):
+    """A file with other metadata and a right checksum, made as docs/models.md describes."""
+    with safetensors.safe_open(source, "numpy") as file:
+        entry = json.loads(file.metadata()["facepca_rs"]) | {"sha256": "0" * 64}
+    change(entry)
+    content = safetensors.numpy.save(safetensors.numpy.load_file(source), {"facepca_rs": json.dumps(entry)})
+    target.write_bytes(content.replace(b"0" * 64, hashlib.sha256(content).hexdigest().encode(), 1))
+
+
+def test_foreign_and_newer_files_are_refused_with_the_reason(tmp_path):
+    path = tmp_path / "model"
+    for change, reason in (({"format": 2}, "newer release"), ({"model": {"estimator": "os.system"}}, "valid model")):
+        rewrite(KEPT[0], path, lambda entry, change=change: entry.update(change))
+        with pytest.raises(ValueError, match=reason):
+            fp.load(path)
+    for content in (b"\x80\x04K\x01.", safetensors.numpy.save({"weight": np.ones(3)})):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="not a facepca_rs model"):
+            fp.load(path)
+
+
+def places(tree):
+    for key in tree if isinstance(tree, dict) else range(len(tree)):
+        yield tree, key
+        if isinstance(tree[key], (dict, list)):
+            yield from places(tree[key])
+
+
+@given(st.sampled_from(KEPT), st.data())
+def test_any_metadata_gives_a_working_model_or_a_clear_error(tmp_path_factory, source, data):
+    def change(entry):
+        everywhere = list(places(entry["model"]))
+        tree, key = data.draw(st.sampled_from(everywhere))
+        others = st.sampled_from([json.loads(json.dumps(owner[name])) for owner, name in everywhere])
+        tree[key] = data.draw(others | st.none() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=3))
+
+    path = tmp_path_factory.getbasetemp() / "changed"
+    rewrite(source, path, change)
+    try:
+        model = fp.load(path)
+        result = outputs(model, np.ones((2, *model.image_shape_)))
+    except ValueError as error:
+        assert str(error)
+    else:
+        assert len(result) == 2
+
+
+def test_what_cannot_be_saved_says_why(drawn, tmp_path):
+    with pytest.raises(fp.NotFittedError):
+        fp.save(fp.Eigenfaces(), tmp_path / "m")
+    with pytest.raises(TypeError, match="cannot save a PCA"):
+        fp.save(fp.FaceRecognizer(PCA(2)).fit(drawn.images, drawn.labels), tmp_path / "m")
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        fp.save(fp.load(KEPT[0]), tmp_path / "nowhere/m")
+    assert not list(tmp_path.iterdir())
+
+
+@posix
+def test_a_save_keeps_links_and_permissions(tmp_path):
+    model, path, link = fp.load(KEPT[0]), tmp_path / "m", tmp_path / "link"
+    fp.save(model, path)
+    (tmp_path / "plain").touch()
+    assert path.stat().st_mode == (tmp_path / "plain").stat().st_mode
+    path.chmod(0o600)
+    link.symlink_to(path)
+    fp.save(model, link)
+    assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
+
+
+SAVER = """
+import os, resource, signal, sys, numpy as np, facepca_rs as fp
+model, save = fp.Eigenfaces(20).fit(np.random.default_rng(0).random((30, 20_000))), fp.save
+"""
+
+
+@posix
+def test_a_full_disk_leaves_the_old_model(tmp_path):
+    path = tmp_path / "m"
+    path.write_bytes(KEPT[0].read_bytes())
+    code = SAVER + "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)); save(model, sys.argv[1])"
+    assert "File too large" in subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True).stderr
+    assert path.read_bytes() == KEPT[0].read_bytes() and list(tmp_path.iterdir()) == [path]
+
+
+@posix
+def test_a_hundred_killed_saves_leave_a_model_that_loads(tmp_path, random):
+    forker = """
+save(model, sys.argv[1])
+for _ in sys.stdin:
+    if (child := os.fork()) == 0:
+        print(os.getpid(), flush=True)
+        while True:
+            save(model, sys.argv[1])
+    os.waitpid(child, 0)
+    print("dead", flush=True)
+"""
+    path, pipes = tmp_path / "m", {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", SAVER + forker, path], **pipes) as parent:
+        for delay in random.uniform(0, 0.03, 100):
+            print(file=parent.stdin, flush=True)
+            child = int(parent.stdout.readline())
+            time.sleep(delay)
+            os.kill(child, 9)
+            assert parent.stdout.readline() == "dead\n"
+            assert fp.load(path).n_components_ == 20

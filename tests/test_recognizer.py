@@ -1,0 +1,190 @@
+"""Who is who: closed set, strangers, and a gallery that changes."""
+
+import copy
+import pickle
+
+import facepca_rs as fp
+import numpy as np
+import pytest
+from facepca_rs import reference
+from facepca_rs.recognition.calibration import lower_quantile
+from facepca_rs.recognition.encoder import METHODS
+
+PERSON, PICTURE = np.divmod(np.arange(160), 8)
+TRAINED, PROBES, STRANGERS = (PERSON < 14) & (PICTURE < 5), (PERSON < 14) & (PICTURE >= 5), PERSON >= 14
+
+
+@pytest.fixture(scope="module")
+def fitted(drawn):
+    return fp.FaceRecognizer().fit(drawn.images[TRAINED], drawn.labels[TRAINED])
+
+
+@pytest.fixture
+def recognizer(fitted):
+    return copy.copy(fitted)
+
+
+@pytest.mark.parametrize("average", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_names_the_enrolled_and_few_strangers(drawn, method, average):
+    recognizer = fp.FaceRecognizer(method, average_per_person=average)
+    if average and method == "fisherfaces":
+        with pytest.raises(ValueError, match="2 different pictures"):
+            recognizer.fit(drawn.images, drawn.labels)
+        return
+    recognizer.fit(drawn.images[TRAINED], drawn.labels[TRAINED])
+    assert recognizer.score(drawn.images[PROBES], drawn.labels[PROBES]) > 0.85
+    assert recognizer.identify(drawn.images[STRANGERS]).known.mean() < 0.1
+    assert len(recognizer.labels_) == (14 if average else 70)
+
+
+@pytest.mark.parametrize("metric", fp.primitives.METRICS)
+@pytest.mark.parametrize("side", ["left", "right", "both"])
+def test_distances_are_those_of_the_feature_matrices(drawn, side, metric):
+    recognizer = fp.FaceRecognizer(fp.TwoDPCA(4, side=side), metric=metric, false_accept_rate=None)
+    distances, indices = recognizer.fit(drawn.images[TRAINED], drawn.labels[TRAINED]).kneighbors(
+        drawn.images[PROBES], 3
+    )
+    matrices = recognizer.features_.project(drawn.images)
+    matrices = matrices.mT if side == "left" else matrices
+    expected = reference.nearest(matrices[TRAINED], matrices[PROBES], 3, metric)
+    np.testing.assert_allclose(distances, expected[0])
+    np.testing.assert_array_equal(indices, expected[1])
+
+
+def test_a_stranger_is_unknown_and_still_has_a_nearest_person(drawn, recognizer):
+    found = recognizer.identify(drawn.images)
+    assert found.known[TRAINED].all() and found.known[PROBES].mean() > 0.8 and found.known[STRANGERS].mean() < 0.05
+    assert found.labels.tolist() == [
+        name if known else None for name, known in zip(found.nearest, found.known, strict=True)
+    ]
+    np.testing.assert_array_equal(found.nearest, recognizer.predict(drawn.images))
+    np.testing.assert_array_equal(found.known, found.distances <= recognizer.threshold_)
+
+
+@pytest.mark.parametrize("people", [1, 3, 14])
+@pytest.mark.parametrize("method", ["pcanet", "eigenfaces"])
+def test_blank_frames_noise_and_objects_are_unknown(drawn, random, method, people):
+    chosen = TRAINED & (people > PERSON)
+    recognizer = fp.FaceRecognizer(method).fit(drawn.images[chosen], drawn.labels[chosen])
+    y, x = np.indices((40, 32))
+    blanks = [np.full((40, 32), level) for level in (0, 110, 255)]
+    objects = [(x // 8 + y // 8) % 2 * 255, 6 * y, 255 * (np.hypot(x - 16, y - 20) < 12)]
+    found = recognizer.identify([*blanks, *objects, *random.normal(110, 30, (20, 40, 32))])
+    assert not found.known.any() and np.isfinite(found.distances).all()
+    assert not recognizer.verify(blanks[0], blanks[0])
+
+
+def test_without_a_rate_nobody_is_rejected(drawn):
+    recognizer = fp.FaceRecognizer("eigenfaces", false_accept_rate=None).fit(
+        drawn.images[TRAINED], drawn.labels[TRAINED]
+    )
+    assert recognizer.identify([*drawn.images, np.zeros((40, 32))]).known.all()
+    with pytest.raises(ValueError, match="use distance"):
+        recognizer.verify(drawn.images[0], drawn.images[1])
+
+
+def test_a_higher_rate_loosens_the_threshold(drawn):
+    for chosen in (TRAINED, PERSON < 3):
+        models = (fp.FaceRecognizer(false_accept_rate=rate) for rate in (0.001, 0.01, 0.3))
+        strict, usual, loose = (model.fit(drawn.images[chosen], drawn.labels[chosen]).threshold_ for model in models)
+        assert strict < usual < loose
+
+
+def test_a_small_share_is_read_from_few_distances(random):
+    shares = [1 - np.exp(-(lower_quantile(np.sort(random.weibull(20, 150)), 0.01) ** 20)) for _ in range(200)]
+    assert 0.005 < np.mean(shares) < 0.015
+
+
+def test_people_come_and_go_without_a_refit(drawn, recognizer):
+    new, before = drawn.images[PERSON == 15], recognizer.kneighbors(drawn.images[PROBES])[0]
+    assert not recognizer.identify(new).known.any()
+    recognizer.enroll(new[:5], "a much longer name than before")
+    assert set(recognizer.predict(new[5:])) == {"a much longer name than before"}
+    assert recognizer.identify(new).known.mean() > 0.8
+    np.testing.assert_array_equal(recognizer.kneighbors(drawn.images[PROBES])[0], before)
+
+    recognizer.remove("synthetic-01")
+    assert "synthetic-01" not in {*recognizer.predict(drawn.images), *recognizer.classes_}
+    with pytest.raises(ValueError, match="not enrolled"):
+        recognizer.remove("synthetic-01")
+
+
+def test_an_emptied_gallery_says_so_and_fills_again(drawn, recognizer):
+    for name in recognizer.classes_:
+        recognizer.remove(name)
+    with pytest.raises(ValueError, match="nobody is enrolled"):
+        recognizer.identify(drawn.images[0])
+    assert recognizer.enroll(drawn.images[0], "x").identify(drawn.images[0]).labels.tolist() == ["x"]
+
+
+def test_verify_compares_any_two_pictures(drawn, recognizer):
+    same = recognizer.verify(drawn.images[PICTURE == 6], drawn.images[PICTURE == 7])
+    different = recognizer.verify(drawn.images[PICTURE == 6], np.roll(drawn.images[PICTURE == 7], 1, axis=0))
+    assert same.mean() > 0.7 and different.mean() <= 0.05
+    assert recognizer.verify(drawn.images[0], drawn.images[1]) is True
+    assert recognizer.verify(drawn.images[0], drawn.images[:8]).shape == (8,)
+    with pytest.raises(ValueError, match="cannot pair 2 images with 3"):
+        recognizer.distance(drawn.images[:2], drawn.images[:3])
+
+
+@pytest.mark.parametrize("names", [["Zoë", "李", "نور", " x ", "007"], [-3, 0, 7, 2**40, 5], [0.5, 1.0, 2.0, 3.0, 4.0]])
+def test_labels_come_back_unchanged(drawn, names):
+    recognizer = fp.FaceRecognizer().fit(drawn.images[:40], np.repeat(names, 8).tolist())
+    found = pickle.loads(pickle.dumps(recognizer)).identify(drawn.images[:40:8]).labels.tolist()
+    assert found == names and list(map(type, found)) == list(map(type, names))
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([1, "a"], "all text"),
+        (["a", None], "all text"),
+        ([1, np.nan], "missing"),
+        (["a"], "each of 2"),
+        ([1, 2], "are text"),
+    ],
+)
+def test_bad_labels_are_named_and_change_nothing(drawn, recognizer, labels, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        recognizer.enroll(drawn.images[:2], labels)
+    assert len(recognizer.labels_) == 70
+
+
+@pytest.mark.parametrize(("people", "pictures"), [(1, 1), (1, 5), (2, 1), (3, 2), (14, 1)])
+def test_the_smallest_galleries_work(drawn, people, pictures):
+    chosen = (people > PERSON) & (pictures > PICTURE)
+    recognizer = fp.FaceRecognizer().fit(drawn.images[chosen], drawn.labels[chosen])
+    assert recognizer.identify(drawn.images[chosen]).labels.tolist() == drawn.labels[chosen].tolist()
+    assert recognizer.score(drawn.images[people > PERSON], drawn.labels[people > PERSON]) > 0.9
+
+
+def test_calibration_bears_more_components_than_a_fold_has(drawn):
+    assert (
+        0 < fp.FaceRecognizer(fp.Eigenfaces(69)).fit(drawn.images[TRAINED], drawn.labels[TRAINED]).threshold_ < np.inf
+    )
+
+
+def test_the_model_holds_no_photograph(drawn, fitted):
+    stored = pickle.dumps(fitted)
+    assert all(drawn.images[0].astype(dtype)[20].tobytes() not in stored for dtype in ("u1", "f4", "f8"))
+
+
+def test_the_default_on_real_faces(orl):
+    result = fp.evaluate(fp.FaceRecognizer(), orl.images, orl.labels, "open:5", repeats=10)
+    assert result.accuracy > 0.99 and result.identification_rate >= 0.9 and result.false_accept_rate <= 0.02
+
+
+@pytest.mark.parametrize(("people", "later"), [(1, 0), (2, 0), (3, 0), (5, 0), (15, 15)])
+def test_the_rate_holds_for_few_people_and_after_enrolling(orl, random, people, later):
+    rates = []
+    for _ in range(4):
+        rank, first = random.permutation(40).repeat(10), np.arange(400) % 10 < 5
+        trained, enrolled = rank < people, rank < people + later
+        recognizer = fp.FaceRecognizer().fit(orl.images[trained & first], orl.labels[trained & first])
+        if later:
+            recognizer.enroll(orl.images[enrolled & ~trained & first], orl.labels[enrolled & ~trained & first])
+        found = recognizer.identify(orl.images)
+        rates.append((found.known[~enrolled].mean(), (found.labels == orl.labels)[enrolled & ~first].mean()))
+    strangers, named = np.mean(rates, axis=0)
+    assert strangers <= (0.02 if later else 0.05) and named >= 0.8
