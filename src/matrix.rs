@@ -31,8 +31,22 @@ pub fn zeroed<T: Zeroable>(rows: usize, columns: usize) -> Result<Vec<T>> {
     ensure_available(bytes)?;
     let values = rows.checked_mul(columns).and_then(|len| bytemuck::allocation::try_zeroed_vec(len).ok());
     let mut values = values.ok_or(Error::OutOfMemory { bytes })?;
+    if bytes >= 1e6 {
+        ensure_headroom()?;
+    }
     advise_huge_pages(&mut values);
     Ok(values)
+}
+
+/// Small allocations, and faer's buffer on each thread, abort the process if they fail. So a large
+/// one counts as failed unless it leaves room for those.
+pub(crate) fn ensure_headroom() -> Result<()> {
+    let bytes = (32 + 6 * threads::count()) << 20;
+    let mut room = Vec::<u8>::new();
+    room.try_reserve_exact(bytes).map_err(|_| Error::OutOfMemory { bytes: bytes as f64 })?;
+    // Otherwise the optimiser removes an allocation that nothing uses.
+    std::hint::black_box(&room);
+    Ok(())
 }
 
 pub fn zeros(rows: usize, columns: usize) -> Result<Matrix> {

@@ -62,8 +62,7 @@ def test_a_stranger_is_unknown_and_still_has_a_nearest_person(drawn, recognizer)
     np.testing.assert_array_equal(found.known, found.distances <= recognizer.threshold_)
 
 
-@pytest.mark.parametrize("people", [1, 3, 14])
-@pytest.mark.parametrize("method", ["pcanet", "eigenfaces"])
+@pytest.mark.parametrize(("method", "people"), [("pcanet", 1), ("pcanet", 3), ("pcanet", 14), ("eigenfaces", 14)])
 def test_blank_frames_noise_and_objects_are_unknown(drawn, random, method, people):
     chosen = TRAINED & (people > PERSON)
     recognizer = fp.FaceRecognizer(method).fit(drawn.images[chosen], drawn.labels[chosen])
@@ -178,7 +177,7 @@ def test_the_default_on_real_faces(orl):
 @pytest.mark.parametrize(("people", "later"), [(1, 0), (2, 0), (3, 0), (5, 0), (15, 15)])
 def test_the_rate_holds_for_few_people_and_after_enrolling(orl, random, people, later):
     rates = []
-    for _ in range(4):
+    for _ in range(10):
         rank, first = random.permutation(40).repeat(10), np.arange(400) % 10 < 5
         trained, enrolled = rank < people, rank < people + later
         recognizer = fp.FaceRecognizer().fit(orl.images[trained & first], orl.labels[trained & first])

@@ -13,6 +13,7 @@ from .features.twodpca import TwoDPCA
 from .primitives import METRICS
 from .recognition.calibration import Calibration, calibrate
 from .recognition.encoder import Encoder, make_features, suited_metric
+from .recognition.pooling import LEARNT, NEWCOMER, POOLED, pooled
 from .recognition.training import Training, mean_images
 
 
@@ -33,8 +34,8 @@ class Gallery(NamedTuple):
     average: bool
     templates: Array
     labels: Array
-    #: Marks the templates of people whom the fit has not seen.
-    newcomers: Array
+    #: LEARNT, NEWCOMER or POOLED for each template.
+    origins: Array
     calibration: Calibration | None
     threshold: float
 
@@ -42,13 +43,21 @@ class Gallery(NamedTuple):
         near = distances <= self.threshold
         return near if self.calibration is None else near & self.calibration.are_pictures(stack)
 
+    def extended(self, templates: Array, labels: Array) -> "Gallery":
+        learnt = self.labels[self.origins == LEARNT]
+        new = ~np.isin(labels, learnt)
+        parts = [(self.templates, self.labels, self.origins), (templates, labels, np.where(new, NEWCOMER, LEARNT))]
+        if self.encoder.whitening is not None:
+            means, owners = pooled(templates[new], labels[new], learnt)
+            parts.append((means, owners, np.full(len(means), POOLED)))
+        templates, labels, origins = map(np.concatenate, zip(*parts, strict=True))
+        return self._replace(templates=templates, labels=labels, origins=origins.astype(np.uint8))
+
     def recalibrated(self) -> "Gallery":
         if self.calibration is None or not len(self.labels):
             return self
         people = numbered(self.labels)[1]
-        return self._replace(
-            threshold=self.calibration.for_gallery(self.encoder, self.templates, people, self.newcomers)
-        )
+        return self._replace(threshold=self.calibration.for_gallery(self.encoder, self.templates, people, self.origins))
 
 
 class FaceRecognizer(Estimator[Gallery]):
@@ -107,9 +116,9 @@ class FaceRecognizer(Estimator[Gallery]):
         training = Training(features, metric, stack, people, average)
         encoder, templates, owners = training.fit()
         calibration = None if rate is None else calibrate(training, rate)
-        newcomers = np.zeros(len(owners), bool)
+        origins = np.full(len(owners), LEARNT, np.uint8)
         self._state = Gallery(
-            stack.shape, encoder, average, templates, names[owners], newcomers, calibration, np.inf
+            stack.shape, encoder, average, templates, names[owners], origins, calibration, np.inf
         ).recalibrated()
         return self
 
@@ -183,12 +192,7 @@ class FaceRecognizer(Estimator[Gallery]):
             names, people = numbered(added)
             stack, added = mean_images(stack, people)[0], names
         templates = gallery.encoder.encode(stack).astype(gallery.templates.dtype, copy=False)
-        self._state = gallery._replace(
-            calibration=calibration,
-            templates=np.concatenate([gallery.templates, templates]),
-            labels=np.concatenate([gallery.labels, added]),
-            newcomers=np.concatenate([gallery.newcomers, ~np.isin(added, gallery.labels[~gallery.newcomers])]),
-        ).recalibrated()
+        self._state = gallery._replace(calibration=calibration).extended(templates, added).recalibrated()
         return self
 
     def remove(self, label: Any) -> Self:
@@ -199,7 +203,7 @@ class FaceRecognizer(Estimator[Gallery]):
         if kept.all():
             raise ValueError(f"{wanted[0].item()!r} is not enrolled")
         self._state = gallery._replace(
-            templates=gallery.templates[kept], labels=gallery.labels[kept], newcomers=gallery.newcomers[kept]
+            templates=gallery.templates[kept], labels=gallery.labels[kept], origins=gallery.origins[kept]
         ).recalibrated()
         return self
 

@@ -6,11 +6,14 @@ use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::error::{Error, Result};
+use crate::matrix::ensure_headroom;
 use crate::watch;
 
 thread_local! {
     /// Why this thread's call was stopped: Ctrl-C, or an exception in the caller's own code.
     static REASON: Cell<Option<PyErr>> = const { Cell::new(None) };
+    /// A thread's first call may start the pool and make faer's buffers.
+    static HAS_CALLED: Cell<bool> = const { Cell::new(false) };
 }
 
 pub fn stop_because(reason: PyErr) -> Error {
@@ -39,6 +42,10 @@ fn poll(stage: &'static str, fraction: f64) -> bool {
 }
 
 pub fn detached<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+    if !HAS_CALLED.get() {
+        ensure_headroom()?;
+        HAS_CALLED.set(true);
+    }
     let outcome = py.detach(|| watch::watched(Box::new(poll), work));
     // The work may have finished just as it was told to stop; the reason must not be lost.
     REASON.take().map_or_else(|| Ok(outcome?), Err)

@@ -116,3 +116,8 @@ pub fn roughness<'py>(py: Python<'py>, rows: Rows<'py>) -> PyResult<Vector<'py>>
     let images = rows.images()?;
     Ok(detached(py, || moments::roughness(images))?.into_pyarray(py))
 }
+
+#[pyfunction]
+pub fn check_sums(sums: SumsIn<'_>) -> PyResult<()> {
+    Ok(borrow_sums(&sums).map(drop)?)
+}

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import safetensors.numpy
 
+from .. import _core
 from .._estimator import Estimator
 from .._types import Array
 from ..features.decomposition import Decomposed
@@ -108,12 +109,17 @@ def _try_out(model: Any) -> None:
         state.encoder.nearest(templates, templates)
         if (
             state.templates.shape != (len(state.labels), templates.shape[1])
-            or state.labels.shape != state.newcomers.shape
+            or state.labels.shape != state.origins.shape
         ):
             raise ValueError("the templates do not match the labels")
         state.accepts(model._stack(blank), np.zeros(1))
     elif isinstance(state, Decomposed) and state.spectra is None:
-        if state.sums is None or state.sums.mean.size != model.mean_face_.size:
-            raise ValueError("the sums do not match the images")
+        # Solving could take long, or need more images than there are so far.
+        sums = model._continued_sums()
+        _core.check_sums(sums)
+        if sums.mean.size != blank.size or model._settings().keys() != state.settings.keys():
+            raise ValueError("the sums do not match the model")
+        if state.dtype not in ("float32", "float64") or state.mean.shape != sums.mean.shape:
+            raise ValueError("the mean does not match the sums")
     else:
         model.transform(blank)

@@ -15,6 +15,7 @@ from .._stack import Stack
 from .._types import Array
 from ..features.pcanet import PCANet
 from .encoder import Encoder
+from .pooling import NEWCOMER, POOLED
 from .training import Training
 
 _FOLDS = 5
@@ -57,13 +58,13 @@ class Calibration(NamedTuple):
     def admitting(self, stack: Stack) -> "Calibration":
         return self._replace(roughest=_roughest(stack, self.roughest))
 
-    def for_gallery(self, encoder: Encoder, templates: Array, people: Array, newcomers: Array) -> float:
-        """The threshold for ``identify``. ``newcomers`` marks the templates of people enrolled after the fit."""
+    def for_gallery(self, encoder: Encoder, templates: Array, people: Array, origins: Array) -> float:
+        """The threshold for ``identify``."""
         # Every further person, or picture, is a further chance of a false match.
-        load = max(len(np.unique(people)) / self.people, len(templates) / self.templates, 1)
+        load = max(len(np.unique(people)) / self.people, np.count_nonzero(origins != POOLED) / self.templates, 1)
         limits = [self.ceiling * load**_PER_PERSON, lower_quantile(self.strangers, self.rate / load)]
-        if len(np.unique(people[newcomers])) >= _FEWEST_NEWCOMERS:
-            chosen = _spread(np.flatnonzero(newcomers), _ENOUGH // 2)
+        if len(np.unique(people[origins == NEWCOMER])) >= _FEWEST_NEWCOMERS:
+            chosen = _spread(np.flatnonzero(origins == NEWCOMER), _ENOUGH // 2)
             limits.append(lower_quantile(_nearest_others(encoder, templates, people, chosen), self.rate))
         return _tightest(limits)
 
@@ -172,13 +173,15 @@ def lower_quantile(ascending: Array, share: float) -> float:
         return counted
     shares = np.linspace(0.1, 0.9, 17)
     slope, offset = np.polyfit(np.log(-np.log1p(-shares)), np.log(np.quantile(ascending, shares)), 1)
-    return min(counted, float(np.exp(offset) * (-np.log1p(-share)) ** slope))
+    # A curve through few points errs both ways, and erring loose costs more than erring strict saves.
+    cautious = share * min(1, count / 80)
+    return min(counted, float(np.exp(offset) * (-np.log1p(-cautious)) ** slope))
 
 
 def _tightest(limits: list[float]) -> float:
     """With no evidence at all, only an enrolled picture itself is accepted."""
     tightest = min(limits)
-    return max(tightest, _SAME_PICTURE) if np.isfinite(tightest) else _SAME_PICTURE
+    return max(float(tightest), _SAME_PICTURE) if np.isfinite(tightest) else _SAME_PICTURE
 
 
 def _spread(indices: Array, most: int) -> Array:
