@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use facepca_rs::eigen;
 use facepca_rs::images::Images;
 use facepca_rs::matching::{Metric, nearest};
 use facepca_rs::matrix::{Matrix, view, view_mut};
@@ -12,7 +13,6 @@ use facepca_rs::products::kernels::Kernel;
 use facepca_rs::products::{Centred, Direction, Part, exact};
 use facepca_rs::subspace::pcanet::{self, Network, Pooling, Resampling};
 use facepca_rs::subspace::projection::{back_project, expand, project};
-use facepca_rs::eigen;
 
 /// Random walks, whose spectrum falls off as that of photographs does.
 fn images(count: usize, size: usize) -> Vec<u8> {
@@ -32,7 +32,9 @@ fn products(criterion: &mut Criterion) {
         let operand = if count < size { data.by_image() } else { data.by_pixel() };
         let mut out = Matrix::zeros(operand.count(), operand.count());
         let mut group = criterion.benchmark_group(format!("product {count}x{size}"));
-        group.throughput(Throughput::Elements(Part::Lower.work(operand.count(), operand.count(), operand.depth()) as u64));
+        group.throughput(Throughput::Elements(
+            Part::Lower.work(operand.count(), operand.count(), operand.depth()) as u64
+        ));
         for kernel in Kernel::available() {
             group.bench_function(kernel.name, |bench| {
                 bench.iter(|| exact::add_product(kernel, view_mut(&mut out), &operand, &operand, Part::Lower).unwrap())
@@ -40,7 +42,9 @@ fn products(criterion: &mut Criterion) {
         }
         for precision in [Precision::Single, Precision::Double] {
             group.bench_function(format!("{precision:?}"), |bench| {
-                bench.iter(|| float::add_product(precision, view_mut(&mut out), &operand, &operand, Part::Lower).unwrap())
+                bench.iter(|| {
+                    float::add_product(precision, view_mut(&mut out), &operand, &operand, Part::Lower).unwrap()
+                })
             });
         }
     }
@@ -65,7 +69,9 @@ fn stages(criterion: &mut Criterion) {
     for count in [5, k, count] {
         time(&format!("eigenpairs {count}"), &mut || drop(eigen::largest(view(&gram), count).unwrap()));
     }
-    time("back-projection", &mut || back_project(data, view(&loadings), Precision::Double, view_mut(&mut basis)).unwrap());
+    time("back-projection", &mut || {
+        back_project(data, view(&loadings), Precision::Double, view_mut(&mut basis)).unwrap()
+    });
     let basis = Images::new(basis.as_slice(), size);
     time("projection", &mut || drop(project(data, basis, Precision::Double).unwrap()));
     let (features, mut rebuilt) = (project(data, basis, Precision::Double).unwrap(), vec![0.0; count * size]);

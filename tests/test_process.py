@@ -31,7 +31,8 @@ def test_a_forked_child_works_in_parallel():
         fp.set_num_threads(3)
         expected = fp.Eigenfaces(9).fit(images).components_
         if os.fork() == 0:
-            print((fp.Eigenfaces(9).fit(images).components_ == expected).all(), len(os.listdir("/proc/self/task")), flush=True)
+            same = (fp.Eigenfaces(9).fit(images).components_ == expected).all()
+            print(same, len(os.listdir("/proc/self/task")), flush=True)
             os._exit(0)
         os.wait()
     """
@@ -88,7 +89,8 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_model(solver):
             with fp.progress(lambda stage, _: stages.add(stage)):
                 model.fit(large)
         except KeyboardInterrupt:
-            print(model.components_ is before, "Forming components" in stages, model.fit(images[:, :25, :25]).n_components_)
+            print(model.components_ is before, "Forming components" in stages)
+            print(model.fit(images[:, :25, :25]).n_components_)
     """
     assert run(code) == ["True", "False", "500"]
 

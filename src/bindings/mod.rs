@@ -20,7 +20,9 @@ mod _core {
     #[pymodule_export]
     use super::matching::{distance_table, nearest, paired_distances};
     #[pymodule_export]
-    use super::moments::{accumulate, check_sums, eigh, ensure_memory, finish, merge, roughness, standardizing_weights};
+    use super::moments::{
+        accumulate, check_sums, eigh, ensure_memory, finish, merge, roughness, standardizing_weights,
+    };
     #[pymodule_export]
     use super::pcanet::{apply_pcanet, fit_pcanet};
     #[pymodule_export]
