@@ -45,6 +45,7 @@ fn check_symmetric(pixels: &[u8], height: usize, width: usize) {
 
 #[test]
 fn every_kernel_matches_naive_sums_around_each_edge() {
+    println!("kernels: {:?}", Kernel::available().iter().map(|kernel| kernel.name).collect::<Vec<_>>());
     for height in [1, 2, 15, 16, 17, 33, 47, 48, 49, 97] {
         for width in [1, 3, 4, 5, 31, 32, 33, 255, 256, 257, 511, 512, 513] {
             check_symmetric(&bytes(height * width, (height * width) as u64), height, width);

@@ -1,0 +1,62 @@
+"""Every Python example in the README, the manual and the docstrings runs, and every link leads somewhere."""
+
+import doctest
+import importlib
+import os
+import pkgutil
+import re
+from pathlib import Path
+
+import facepca_rs as fp
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+@pytest.fixture(scope="module")
+def faces(tmp_path_factory):
+    """ORL where it is at hand, and otherwise drawn faces in its shape."""
+    if (orl := Path(os.environ.get("FACEPCA_DATA", "nowhere"), "orl")).is_dir():
+        return orl.resolve()
+    folder = tmp_path_factory.mktemp("faces")
+    for index, image in enumerate(fp.synthetic_faces(40, 10, size=(112, 92)).images):
+        (folder / f"s{index // 10 + 1}").mkdir(exist_ok=True)
+        Image.fromarray(image).save(folder / f"s{index // 10 + 1}/{index % 10 + 1}.pgm")
+    return folder
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run(page, faces, tmp_path, monkeypatch):
+    (tmp_path / "faces").symlink_to(faces)
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for code in examples(page):
+        exec(compile(code, str(page), "exec"), namespace)
+    assert namespace["fp"] is fp
+
+
+def test_the_docstrings_examples_give_what_they_show():
+    names = [module.name for module in pkgutil.walk_packages(fp.__path__, "facepca_rs.")]
+    results = [doctest.testmod(importlib.import_module(name)) for name in names]
+    assert sum(result.attempted for result in results) > 10 and not any(result.failed for result in results)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_api_page_has_every_public_name():
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in fp.__all__ if name not in text] == ["__version__"]
