@@ -6,7 +6,7 @@ import facepca_rs as fp
 import numpy as np
 import pytest
 from facepca_rs.recognition.encoder import METHODS
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
@@ -71,6 +71,14 @@ def test_functions(array, k, metric, data):
             assert_no_nan(*call())
 
 
+def underflowing():
+    """nalgebra's eigenvectors of this matrix are not orthogonal."""
+    matrix = np.zeros((7, 7))
+    matrix[[3, 4, 6], [0, 1, 1]] = 1, 4.6684556394729297e86, 1.0332011838673052
+    return matrix
+
+
+@example(underflowing())
 @given(st.integers(1, 40).flatmap(lambda order: arrays.arrays("f8", (order, order), elements=st.floats(-1e300, 1e300))))
 def test_every_symmetric_matrix_is_solved(square):
     matrix = np.tril(square) + np.tril(square, -1).T

@@ -50,13 +50,15 @@ fn scale_of(lower: MatRef<f64>) -> Result<f64> {
     Ok(f64::from_bits(largest.to_bits() >> 52 << 52))
 }
 
-/// `None` if the result fails its check, as it can on rank-deficient input.
+/// `None` if the result fails its check, as it can on rank-deficient input or where squares underflow.
 fn with_nalgebra(lower: MatRef<f64>, scale: f64) -> Option<Eigenpairs> {
     let order = lower.nrows();
     let full = Matrix::from_fn(order, order, |i, j| lower[(i.max(j), i.min(j))] / scale);
     let solved = full.clone().try_symmetric_eigen(f64::EPSILON, 30 * order)?;
     let residual = (solved.recompose() - &full).norm();
-    (residual <= 8.0 * f64::EPSILON * (order as f64).sqrt() * full.norm()).then(|| {
+    let skew = (solved.eigenvectors.tr_mul(&solved.eigenvectors) - Matrix::identity(order, order)).amax();
+    let allowed = 8.0 * f64::EPSILON * (order as f64).sqrt();
+    (residual <= allowed * full.norm() && skew <= allowed).then(|| {
         let mut ranking: Vec<usize> = (0..order).collect();
         ranking.sort_by(|&a, &b| solved.eigenvalues[b].total_cmp(&solved.eigenvalues[a]));
         let values = ranking.iter().map(|&index| solved.eigenvalues[index]).collect();

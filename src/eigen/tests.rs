@@ -91,6 +91,18 @@ fn a_matrix_of_five_thousand_is_solved() {
 }
 
 #[test]
+fn entries_of_wildly_different_sizes_are_solved() {
+    for n in [26, 35, 140] {
+        let mut matrix = Matrix::from_element(n, n, 1.0);
+        (matrix[(n - 3, 3)], matrix[(3, n - 3)]) = (7.8e161, 7.8e161);
+        let mut expected = vec![0.0; n];
+        (expected[0], expected[n - 1]) = (7.8e161, -7.8e161);
+        let pairs = largest(view(&matrix), n).unwrap();
+        assert_leading(&matrix, &expected, &pairs.values, &pairs.vectors);
+    }
+}
+
+#[test]
 fn nan_is_an_error_on_every_path() {
     for n in [3, 100, 400] {
         let mut matrix = Matrix::identity(n, n);

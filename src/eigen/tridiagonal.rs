@@ -165,8 +165,12 @@ impl Tridiagonal {
         ensure_available(bytes)?;
         let mut memory = MemBuffer::try_new(room).map_err(|_| Error::OutOfMemory { bytes })?;
         let (mut ascending, mut all) = (vec![0.0; n], zeros(n, n)?);
+        // faer judges convergence against the diagonal, and fails where that is zero or tiny. A shift
+        // lifts the diagonal and leaves the vectors as they are.
+        let shift = 2.0 * self.radius().max(1.0);
+        let diagonal: Vec<f64> = self.diagonal.iter().map(|entry| entry + shift).collect();
         let solved = evd::tridiagonal_self_adjoint_evd(
-            ColRef::from_slice(&self.diagonal).as_diagonal(),
+            ColRef::from_slice(&diagonal).as_diagonal(),
             ColRef::from_slice(&self.beside).as_diagonal(),
             DiagMut::from_slice_mut(&mut ascending),
             Some(view_mut(&mut all)),
