@@ -144,7 +144,8 @@ def test_no_command_overwrites_a_foreign_file(facepca, folder, arguments):
     ("arguments", "words", "status"),
     [
         (["evaluate", "nowhere"], "nowhere: no such", 1),
-        (["evaluate", "faces", "--method", "x"], "'eigenfaces'", 1),
+        (["evaluate", "faces", "--method", "x"], "eigenfaces, 2dpca", 2),
+        (["enroll", "m", "faces/synthetic-01/1.png", "faces"], "is a file", 2),
         (["evaluate", "faces", "--method", "eigenfaces", "--components", "999"], "faces: n_components=999", 1),
         (["evaluate", "faces", "--components", "many"], "--components", 2),
         (["evaluate", "faces", "--size", "9"], "HEIGHTxWIDTH", 2),

@@ -173,6 +173,10 @@ def test_any_layout_or_type_of_the_same_values_gives_the_same_bits(images, make,
     np.testing.assert_array_equal(actual.transform(convert(images)), expected.transform(images))
 
 
+def test_an_iterator_is_read_once(images):
+    np.testing.assert_array_equal(fp.Eigenfaces(2).fit_transform(iter(images)), fp.Eigenfaces(2).fit_transform(images))
+
+
 def test_booleans_are_zeros_and_ones(images):
     np.testing.assert_array_equal(fp.covariance(images > 99), fp.covariance((images > 99).astype(np.uint8)))
 
@@ -184,7 +188,7 @@ def test_one_image_is_one_sample(images, make):
     assert model.reconstruct(images[3]).shape == (9, 7)
     assert model.reconstruct(images.reshape(30, 63)).shape == (30, 63)
     for wrong, message in (
-        (images[3].T, "expecting 63"),
+        (images[3].T, r"\(7, 9\).*\(9, 7\)"),
         (images.mT, "resize"),
         (np.ones((9, 7, 3)), "colour"),
     ):
@@ -215,6 +219,7 @@ def test_reconstruction_at_fewer_components_equals_a_smaller_fit(images):
     for make, fewer in (
         (fp.Eigenfaces, 4),
         (fp.Eigenfaces, 0.5),
+        (lambda k=None: fp.Eigenfaces(k, skip=3), 0.9),
         (lambda k=None: fp.TwoDPCA(k, side="both"), (3, 2)),
     ):
         assert_close(make().fit(images).reconstruct(images, fewer), make(fewer).fit(images).reconstruct(images), 1e-11)

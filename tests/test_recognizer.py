@@ -7,8 +7,9 @@ import facepca_rs as fp
 import numpy as np
 import pytest
 from facepca_rs import reference
-from facepca_rs.recognition.calibration import lower_quantile
 from facepca_rs.recognition.encoder import METHODS
+from facepca_rs.recognition.tails import lower_quantile
+from PIL import Image
 
 PERSON, PICTURE = np.divmod(np.arange(160), 8)
 TRAINED, PROBES, STRANGERS = (PERSON < 14) & (PICTURE < 5), (PERSON < 14) & (PICTURE >= 5), PERSON >= 14
@@ -29,7 +30,7 @@ def recognizer(fitted):
 def test_every_method_names_the_enrolled_and_few_strangers(drawn, method, average):
     recognizer = fp.FaceRecognizer(method, average_per_person=average)
     if average and method == "fisherfaces":
-        with pytest.raises(ValueError, match="2 different pictures"):
+        with pytest.raises(ValueError, match="average_per_person"):
             recognizer.fit(drawn.images, drawn.labels)
         return
     recognizer.fit(drawn.images[TRAINED], drawn.labels[TRAINED])
@@ -91,7 +92,7 @@ def test_a_higher_rate_loosens_the_threshold(drawn):
 
 
 def test_a_small_share_is_read_from_few_distances(random):
-    shares = [1 - np.exp(-(lower_quantile(np.sort(random.weibull(20, 150)), 0.01) ** 20)) for _ in range(200)]
+    shares = [1 - np.exp(-(lower_quantile(np.sort(random.weibull(20, 150)), 0.01, 30) ** 20)) for _ in range(200)]
     assert 0.005 < np.mean(shares) < 0.015
 
 
@@ -162,6 +163,79 @@ def test_calibration_bears_more_components_than_a_fold_has(drawn):
     assert (
         0 < fp.FaceRecognizer(fp.Eigenfaces(69)).fit(drawn.images[TRAINED], drawn.labels[TRAINED]).threshold_ < np.inf
     )
+
+
+@pytest.mark.parametrize(
+    ("method", "dtype", "people"), [("pcanet", "u1", 5), ("pcanet", "u1", 14), ("eigenfaces", "f4", 14)]
+)
+def test_a_copy_under_another_name_hardly_moves_the_threshold(drawn, method, dtype, people):
+    chosen = (people > PERSON) & (PICTURE < 5)
+    images = drawn.images[chosen].astype(dtype)
+    clean = fp.FaceRecognizer(method).fit(images, drawn.labels[chosen]).threshold_
+    images[7], images[12] = images[0] * 0.99, images[1]
+    assert fp.FaceRecognizer(method).fit(images, drawn.labels[chosen]).threshold_ > 0.7 * clean
+
+
+def test_a_second_name_for_a_newcomer_hardly_moves_the_threshold(drawn, recognizer):
+    clean = recognizer.enroll(drawn.images[STRANGERS], drawn.labels[STRANGERS]).threshold_
+    assert recognizer.enroll(drawn.images[-1] * 0.9, "again").threshold_ > 0.8 * clean
+
+
+@pytest.mark.parametrize("people", [1, 3])
+def test_a_burst_of_frames_is_no_worse_than_one(drawn, random, people):
+    single, labels = drawn.images[: 8 * people : 8], np.arange(people)
+    burst = single.repeat(5, axis=0) + random.normal(0, 0.3, (5 * people, 40, 32))
+    assert (
+        fp.FaceRecognizer().fit(burst, labels.repeat(5)).threshold_
+        > 0.85 * fp.FaceRecognizer().fit(single, labels).threshold_
+    )
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_the_threshold_scales_with_the_pixels(drawn, scale):
+    plain, scaled = (
+        fp.FaceRecognizer("eigenfaces").fit(X, drawn.labels).threshold_ for X in (drawn.images, drawn.images * scale)
+    )
+    assert scaled / scale == pytest.approx(plain)
+
+
+def test_mixing_pixel_scales_is_refused_where_it_matters(drawn, recognizer):
+    for fitted, asked in ((1, 255), (255, 1)):
+        with pytest.raises(ValueError, match="one scale"):
+            fp.FaceRecognizer("eigenfaces").fit(drawn.images / fitted, drawn.labels).predict(drawn.images[0] / asked)
+    assert recognizer.score(drawn.images[TRAINED] / 255, drawn.labels[TRAINED]) == 1
+
+
+def test_pillow_images_are_read_as_grey(drawn, recognizer):
+    pictures = [Image.fromarray(image).convert("RGB").quantize(64) for image in drawn.images[TRAINED]]
+    assert recognizer.score(pictures, drawn.labels[TRAINED]) == 1
+    assert recognizer.identify(pictures[0].convert("RGB")).labels.tolist() == ["synthetic-01"]
+
+
+def test_large_numbers_stay_distinct_labels(drawn):
+    names = np.uint64([2**60 + 1, 2**60 + 2])
+    recognizer = fp.FaceRecognizer().fit(drawn.images[:16], names.repeat(8)).enroll(drawn.images[16], 7)
+    assert recognizer.remove(2**60 + 1).classes_.tolist() == [7, 2**60 + 2]
+    with pytest.raises(TypeError, match="no number type"):
+        recognizer.enroll(drawn.images[24], -1)
+
+
+def test_another_rate_needs_no_refit(drawn, recognizer):
+    refitted = fp.FaceRecognizer(false_accept_rate=0.2).fit(drawn.images[TRAINED], drawn.labels[TRAINED])
+    assert recognizer.recalibrate(0.2).threshold_ == refitted.threshold_
+
+
+def test_calibration_swallows_no_error_of_the_source(drawn):
+    class Failing:
+        shape, dtype = drawn.images.shape, drawn.images.dtype
+
+        def __getitem__(self, place):
+            if len(drawn.images[place]) < 160:
+                raise ValueError("unreadable")
+            return drawn.images[place]
+
+    with pytest.raises(ValueError, match="unreadable"):
+        fp.FaceRecognizer("eigenfaces").fit(Failing(), drawn.labels)
 
 
 def test_the_model_holds_no_photograph(drawn, fitted):

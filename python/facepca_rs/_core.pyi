@@ -14,6 +14,7 @@ _Spectrum: TypeAlias = tuple[Array, Array, float]
 _Geometry: TypeAlias = tuple[int, int, int, int, bool]
 
 __all__ = [
+    "InputError",
     "__version__",
     "accumulate",
     "apply_pcanet",
@@ -45,6 +46,8 @@ __all__ = [
     "whiten",
 ]
 __version__: str
+
+class InputError(ValueError): ...
 
 def get_num_threads() -> int: ...
 def set_num_threads(count: int) -> None: ...

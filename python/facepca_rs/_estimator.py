@@ -21,7 +21,7 @@ class Estimator(Generic[State]):
     """Parameters as given, plus one plain, immutable state.
 
     A change builds a new state and assigns it last, so a call that fails or is interrupted leaves
-    the model as it was, and threads that read it never see half a change.
+    the model as it was.
     """
 
     _state: State | None = None

@@ -39,6 +39,18 @@ def check_same_kind(known: Array, given: Array) -> None:
         raise TypeError(f"this model's labels are {kind}, so {given[0].item()!r} cannot be one")
 
 
+def in_type_of(known: Array, given: Array) -> Array:
+    """Labels that can join the known ones. NumPy would make floats of two integer types, and merge people."""
+    check_same_kind(known, given)
+    with np.errstate(invalid="ignore"):
+        alike = given.astype(known.dtype)
+    if alike.tolist() == given.tolist():
+        return alike
+    if np.concatenate([known, given]).tolist() != known.tolist() + given.tolist():
+        raise TypeError(f"no number type holds both this model's {known.dtype} labels and {given[0].item()!r}")
+    return given
+
+
 def numbered(labels: Array) -> tuple[Array, Array]:
     """The distinct labels, sorted, and each image's place among them."""
     return np.unique(labels, return_inverse=True)

@@ -34,9 +34,10 @@ class Stack:
         self.count: int = source.shape[0]
         self.size = math.prod(self.shape)
         if model_shape is not None and self.shape != model_shape:
-            _check_fits(self.shape, model_shape, owner)
+            _check_fits(self.shape, model_shape, owner, self.given_shape)
             self.shape = max(model_shape, self.shape, key=len)
 
+        self.holds_integers: bool = source.dtype.kind in "biu"
         self._in_memory = type(source) is np.ndarray
         self._stored = _stored_type(source.dtype)
         #: The type of results.
@@ -106,15 +107,32 @@ class Stack:
         if len(self.shape) != 2:
             raise ValueError(
                 f"{user} needs images of shape (N, H, W), got {self.given_shape}: "
-                "reshape flat rows with X.reshape(-1, H, W)"
+                "pass one image as X[None], and flat rows as X.reshape(-1, H, W)"
             )
         return self.shape[0], self.shape[1]
 
 
+def empty(shape: Shape, dtype: Any) -> Array:
+    """Room for a result. Linux would grant more than it has, and kill the process as that is filled."""
+    _core.ensure_memory(math.prod(shape) * np.dtype(dtype).itemsize)
+    return np.empty(shape, dtype)
+
+
+def _is_path(item: Any) -> bool:
+    return isinstance(item, (str, bytes)) or hasattr(item, "__fspath__")
+
+
+def _grey(item: Any) -> Any:
+    """A Pillow image's array would hold palette indices or colours."""
+    is_picture = hasattr(item, "getbands")
+    return item.convert("L") if is_picture and (item.mode in ("1", "P") or len(item.getbands()) > 1) else item
+
+
 def _as_source(images: Images) -> Any:
     """An array in memory, or the object itself if it is to be read in slices."""
-    if isinstance(images, (str, bytes)) or hasattr(images, "__fspath__"):
-        raise TypeError(f"expected images, got the path {images!r}: read it with load_faces")
+    images = list(map(_grey, images)) if isinstance(images, (Iterator, list, tuple)) else _grey(images)
+    if _is_path(images) or (isinstance(images, list) and any(map(_is_path, images[:1]))):
+        raise TypeError("expected images, got a path: use load_faces for a data set, or read_images for pictures")
     if hasattr(images, "toarray"):
         raise TypeError("sparse input is not supported: pass X.toarray()")
     if hasattr(images, "mask") and isinstance(images, np.ndarray) and np.ma.is_masked(images):
@@ -122,8 +140,6 @@ def _as_source(images: Images) -> Any:
     sliceable = isinstance(getattr(images, "dtype", None), np.dtype) and hasattr(images, "__getitem__")
     if sliceable and (isinstance(images, np.memmap) or not isinstance(images, (np.ndarray, np.generic))):
         return images
-    if isinstance(images, Iterator):
-        images = list(images)
     try:
         return np.asarray(images)
     except ValueError as error:
@@ -173,12 +189,12 @@ def _image_shape(shape: Shape) -> Shape:
     return shape[1:]
 
 
-def _check_fits(shape: Shape, model_shape: Shape, owner: str) -> None:
+def _check_fits(shape: Shape, model_shape: Shape, owner: str, given: Shape) -> None:
     size, expected = math.prod(shape), math.prod(model_shape)
     if size == expected and len(shape) != len(model_shape):
         return
-    if len(shape) == 2 == len(model_shape):
-        hint = "convert a colour image to grey" if shape[1] in (3, 4) else "resize them"
-        raise ValueError(f"the images have shape {shape}, but {owner} was fitted on {model_shape}: {hint}")
-    fitted = f" (images of shape {model_shape})" if len(model_shape) == 2 else ""
-    raise ValueError(f"X has {size} features, but {owner} is expecting {expected} features as input{fitted}")
+    message = f"X has {size} features, but {owner} is expecting {expected} features as input"
+    if len(model_shape) == 2:
+        fix = "convert a colour image to grey" if given[2:] in ((3,), (4,)) else "resize, as read_images(size=) does"
+        message = f"got shape {given}, but {owner} is expecting images of {model_shape}, or {expected} features: {fix}"
+    raise ValueError(message)

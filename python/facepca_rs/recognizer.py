@@ -6,13 +6,17 @@ import numpy as np
 
 from . import _checks
 from ._estimator import Estimator
-from ._labels import as_labels, check_same_kind, numbered
+from ._labels import as_labels, check_same_kind, in_type_of, numbered
 from ._stack import Stack
 from ._types import Array, Images, Shape
+from .features.base import Transformer
+from .features.fisherfaces import Fisherfaces
+from .features.pcanet import PCANet
 from .features.twodpca import TwoDPCA
 from .primitives import METRICS
 from .recognition.calibration import Calibration, calibrate
 from .recognition.encoder import Encoder, make_features, suited_metric
+from .recognition.pixels import PixelLimits
 from .recognition.pooling import LEARNT, NEWCOMER, POOLED, pooled
 from .recognition.training import Training, mean_images
 
@@ -36,12 +40,13 @@ class Gallery(NamedTuple):
     labels: Array
     #: LEARNT, NEWCOMER or POOLED for each template.
     origins: Array
+    pixels: PixelLimits
     calibration: Calibration | None
     threshold: float
 
     def accepts(self, stack: Stack, distances: Array) -> Array:
         near = distances <= self.threshold
-        return near if self.calibration is None else near & self.calibration.are_pictures(stack)
+        return near if self.calibration is None else near & self.pixels.are_pictures(stack)
 
     def extended(self, templates: Array, labels: Array) -> "Gallery":
         learnt = self.labels[self.origins == LEARNT]
@@ -112,15 +117,24 @@ class FaceRecognizer(Estimator[Gallery]):
         )
         if metric == "yang" and not isinstance(features, TwoDPCA):
             raise ValueError(f"metric='yang' compares 2DPCA's feature matrices, which {features!r} does not give")
+        if average and isinstance(features, Fisherfaces):
+            raise ValueError("Fisherfaces learns how one person's pictures vary, which average_per_person removes")
 
         training = Training(features, metric, stack, people, average)
         encoder, templates, owners = training.fit()
-        calibration = None if rate is None else calibrate(training, rate)
+        calibration = None if rate is None else calibrate(training, encoder, templates, rate)
         origins = np.full(len(owners), LEARNT, np.uint8)
         self._state = Gallery(
-            stack.shape, encoder, average, templates, names[owners], origins, calibration, np.inf
+            stack.shape, encoder, average, templates, names[owners], origins, PixelLimits.of(stack), calibration, np.inf
         ).recalibrated()
         return self
+
+    def _stack(self, images: Images) -> Stack:
+        stack, gallery = super()._stack(images), self._fitted
+        # PCANet rescales each image, and another library's features may.
+        if isinstance(gallery.encoder.features, Transformer) and not isinstance(gallery.encoder.features, PCANet):
+            gallery.pixels.check_scale(stack)
+        return stack
 
     def _search(self, stack: Stack, k: int) -> tuple[Gallery, Array, Array]:
         gallery = self._fitted
@@ -177,7 +191,9 @@ class FaceRecognizer(Estimator[Gallery]):
         first, second = self._stack(a), self._stack(b)
         distances = self._distances(first, second)
         same = (
-            (distances <= calibration.for_pairs()) & calibration.are_pictures(first) & calibration.are_pictures(second)
+            (distances <= calibration.for_pairs())
+            & self._fitted.pixels.are_pictures(first)
+            & self._fitted.pixels.are_pictures(second)
         )
         return _per_pair(same, first, second)
 
@@ -185,26 +201,33 @@ class FaceRecognizer(Estimator[Gallery]):
         """Add pictures of new or known people, without a refit. One label serves for all the images."""
         gallery, stack = self._fitted, self._stack(images)
         lone = isinstance(labels, str) or (labels is not None and np.ndim(labels) == 0)
-        added = as_labels([labels] * stack.count if lone else labels, stack.count)
-        check_same_kind(gallery.labels, added)
-        calibration = gallery.calibration and gallery.calibration.admitting(stack)
+        added = in_type_of(gallery.labels, as_labels([labels] * stack.count if lone else labels, stack.count))
+        pixels = gallery.pixels.admitting(stack)
         if gallery.average:
             names, people = numbered(added)
             stack, added = mean_images(stack, people)[0], names
         templates = gallery.encoder.encode(stack).astype(gallery.templates.dtype, copy=False)
-        self._state = gallery._replace(calibration=calibration).extended(templates, added).recalibrated()
+        self._state = gallery._replace(pixels=pixels).extended(templates, added).recalibrated()
         return self
 
     def remove(self, label: Any) -> Self:
         """Delete a person's templates. The features stay as they were learnt, from them too, until a refit."""
-        gallery, wanted = self._fitted, as_labels([label], 1)
-        check_same_kind(gallery.labels, wanted)
+        gallery, wanted = self._fitted, in_type_of(self.labels_, as_labels([label], 1))
         kept = gallery.labels != wanted
         if kept.all():
             raise ValueError(f"{wanted[0].item()!r} is not enrolled")
         self._state = gallery._replace(
             templates=gallery.templates[kept], labels=gallery.labels[kept], origins=gallery.origins[kept]
         ).recalibrated()
+        return self
+
+    def recalibrate(self, false_accept_rate: float) -> Self:
+        """Move the thresholds to another rate, from what ``fit`` measured. Nothing is refitted."""
+        gallery, rate = self._fitted, _checks.fraction("false_accept_rate", false_accept_rate)
+        if gallery.calibration is None:
+            raise ValueError("this recognizer was fitted with false_accept_rate=None, so it measured no strangers")
+        self._state = gallery._replace(calibration=gallery.calibration._replace(rate=rate)).recalibrated()
+        self.false_accept_rate = rate
         return self
 
     @property

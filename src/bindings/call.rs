@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 use crate::matrix::ensure_headroom;
 use crate::watch;
 
+pyo3::create_exception!(facepca_rs._core, InputError, PyValueError, "The data cannot give what was asked of it.");
+
 thread_local! {
     /// Why this thread's call was stopped: Ctrl-C, or an exception in the caller's own code.
     static REASON: Cell<Option<PyErr>> = const { Cell::new(None) };
@@ -25,7 +27,8 @@ impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         let message = error.to_string();
         match error {
-            Error::Invalid(_) | Error::NotFinite | Error::NoVariance => PyValueError::new_err(message),
+            Error::Invalid(_) | Error::NoVariance => InputError::new_err(message),
+            Error::NotFinite => PyValueError::new_err(message),
             Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
             Error::NoConvergence => PyRuntimeError::new_err(message),
             Error::Stopped => REASON.take().unwrap_or_else(|| PyRuntimeError::new_err(message)),

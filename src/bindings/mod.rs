@@ -16,6 +16,8 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use super::call::InputError;
+    #[pymodule_export]
     use super::discriminant::{class_means, fit_fisherfaces, fit_whitening, whiten};
     #[pymodule_export]
     use super::matching::{distance_table, nearest, paired_distances};

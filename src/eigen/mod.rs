@@ -34,6 +34,14 @@ pub struct Spectrum {
     pub total: f64,
 }
 
+impl Spectrum {
+    /// The spectrum of the matrix times `factor`.
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.values.iter_mut().for_each(|value| *value *= factor);
+        Self { total: self.total * factor, ..self }
+    }
+}
+
 /// The `count` algebraically largest eigenpairs of a symmetric matrix.
 pub fn largest(lower: MatRef<f64>, count: usize) -> Result<Eigenpairs> {
     let order = lower.nrows();

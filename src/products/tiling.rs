@@ -14,8 +14,9 @@ use crate::threads;
 const MOST_TASKS: usize = 16;
 /// Entries in all private copies of the result: 24 MB.
 const MOST_COPIED: usize = 3 << 20;
-/// Tile edges are whole numbers of panels, and of faer's register tiles.
-const EDGE_UNIT: usize = 48;
+/// Tiles are whole numbers of panels, and of faer's register tiles.
+const HEIGHT_UNIT: usize = 48;
+const WIDTH_UNIT: usize = 16;
 
 /// Which part of the result to compute.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,12 +62,12 @@ impl Tiling {
         if rows == 0 || columns == 0 || depth == 0 {
             return Ok(());
         }
-        let (edge, shares) = self.plan(rows, columns, depth, part);
+        let (tile, shares) = self.plan(rows, columns, depth, part);
         let mut copies = (1..shares).map(|_| zeros(rows, columns)).collect::<Result<Vec<_>>>()?;
         let targets = std::iter::once(out.rb_mut()).chain(copies.iter_mut().map(view_mut));
         let mut tasks = Vec::new();
         for (target, depths) in targets.zip(pieces(0..depth, depth.div_ceil(shares).next_multiple_of(64))) {
-            cut(target, edge, depths, part, &mut tasks);
+            cut(target, tile, depths, part, &mut tasks);
         }
         // Largest first, so that the small ones fill the gaps at the end.
         tasks.sort_by_key(|task| {
@@ -79,33 +80,40 @@ impl Tiling {
         Ok(())
     }
 
-    /// The tile edge, and how many shares the depth is cut into.
-    fn plan(&self, rows: usize, columns: usize, depth: usize, part: Part) -> (usize, usize) {
+    /// A tile's height and width, and how many shares the depth is cut into.
+    fn plan(&self, rows: usize, columns: usize, depth: usize, part: Part) -> ([usize; 2], usize) {
         let wanted = (part.work(rows, columns, depth) / self.grain).clamp(1, MOST_TASKS).next_power_of_two();
         // A share costs a copy of the result, which only a long depth repays.
-        let most_shares = (1 + MOST_COPIED / (rows * columns)).min(depth / (8 * rows.min(columns)).max(512)).max(1);
+        let most_shares = (1 + MOST_COPIED / (rows * columns)).min(depth / (4 * rows.min(columns)).max(512)).max(1);
         let most_shares = 1 << most_shares.ilog2();
-        let longest = rows.max(columns);
-        let mut cuts = longest.div_ceil(self.edge);
+        let mut cuts = [rows, columns].map(|length| length.div_ceil(self.edge));
         loop {
-            let edge = longest.div_ceil(cuts).next_multiple_of(EDGE_UNIT);
-            let (down, across) = (rows.div_ceil(edge), columns.div_ceil(edge));
+            let height = rows.div_ceil(cuts[0]).next_multiple_of(HEIGHT_UNIT);
+            let width =
+                if part == Part::Lower { height } else { columns.div_ceil(cuts[1]).next_multiple_of(WIDTH_UNIT) };
+            let (down, across) = (rows.div_ceil(height), columns.div_ceil(width));
             let tiles = if part == Part::Lower { down * (down + 1) / 2 } else { down * across };
             let shares = wanted.div_ceil(tiles).next_power_of_two().min(most_shares);
             // Half the wanted tasks will do, rather than smaller tiles.
-            if tiles * shares >= wanted.min(MOST_TASKS / 2) || edge <= 2 * EDGE_UNIT {
-                return (edge, shares);
+            if tiles * shares >= wanted.min(MOST_TASKS / 2) || height.max(width) <= 2 * HEIGHT_UNIT {
+                return ([height, width], shares);
             }
-            cuts += 1;
+            cuts[usize::from(width > height)] += 1;
         }
     }
 }
 
-fn cut<'a>(mut rest: MatMut<'a, f64>, edge: usize, depths: Range<usize>, part: Part, tasks: &mut Vec<Task<'a>>) {
-    for columns in pieces(0..rest.ncols(), edge) {
+fn cut<'a>(
+    mut rest: MatMut<'a, f64>,
+    [height, width]: [usize; 2],
+    depths: Range<usize>,
+    part: Part,
+    tasks: &mut Vec<Task<'a>>,
+) {
+    for columns in pieces(0..rest.ncols(), width) {
         let mut strip;
         (strip, rest) = rest.split_at_col_mut(columns.len());
-        for rows in pieces(0..strip.nrows(), edge) {
+        for rows in pieces(0..strip.nrows(), height) {
             let out;
             (out, strip) = strip.split_at_row_mut(rows.len());
             if part == Part::All || rows.start >= columns.start {

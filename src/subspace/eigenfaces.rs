@@ -47,7 +47,7 @@ pub struct Settings {
 
 pub struct Eigenfaces {
     pub mean: Vec<f64>,
-    /// Variances (divisor N − 1) and components, without the skipped ones.
+    /// Variances (divisor N − 1) and components, the skipped ones included.
     pub spectrum: Spectrum,
     /// The sums behind the fit, if it made ones that can be continued.
     pub sums: Option<Sums<'static>>,
@@ -131,7 +131,7 @@ fn fit_by(source: &dyn Source, settings: Settings, route: Route, precision: Prec
         (Route::Passes, _) => data.by_passes(wanted)?,
         _ => data.by_gram(wanted)?,
     };
-    Ok(Eigenfaces { spectrum: kept(scatter, wanted.skip, (source.extent().count - 1) as f64), mean, sums: None })
+    Ok(Eigenfaces { spectrum: scatter.scaled(1.0 / (source.extent().count - 1) as f64), mean, sums: None })
 }
 
 pub fn from_sums(sums: &Sums, wanted: Wanted) -> Result<Eigenfaces> {
@@ -139,12 +139,7 @@ pub fn from_sums(sums: &Sums, wanted: Wanted) -> Result<Eigenfaces> {
     check(count, sums.first.len(), wanted)?;
     let covariance = sums.finish(0, (count - 1) as f64)?;
     let spectrum = eigen::principal(view(&covariance), wanted, count - 1)?;
-    Ok(Eigenfaces { mean: sums.mean(), spectrum: kept(spectrum, wanted.skip, 1.0), sums: None })
-}
-
-fn kept(Spectrum { values, vectors, total }: Spectrum, skip: usize, divisor: f64) -> Spectrum {
-    let vectors = if skip > 0 { vectors.remove_columns(0, skip) } else { vectors };
-    Spectrum { values: values[skip..].iter().map(|value| value / divisor).collect(), vectors, total: total / divisor }
+    Ok(Eigenfaces { mean: sums.mean(), spectrum, sums: None })
 }
 
 struct Data<'a> {

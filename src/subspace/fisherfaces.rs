@@ -1,11 +1,13 @@
 //! Fisherfaces: the principal directions of the class means, once the within-class scatter is whitened.
 
+use nalgebra::DVector;
+
 use super::eigenfaces::{self, Settings};
 use super::within::{ClassMeans, Whitening};
 use crate::eigen::{Amount, Spectrum, Wanted, fix_signs};
 use crate::error::{Error, Result, require};
 use crate::images::{Extent, Images, Source};
-use crate::matrix::{update_columns, zeros};
+use crate::matrix::update_columns;
 use crate::products::float::Precision;
 
 /// The mean, and the directions with their ratios of between-class to shrunk within-class variance.
@@ -23,15 +25,20 @@ pub fn fit(source: &dyn Source, classes: &[usize], amount: Amount, shrinkage: f6
         "Fisherfaces learns how one person's pictures vary, so it needs 2 different pictures of someone"
     );
 
-    // Each class's weighted offset enters with both signs: the mean is then zero, and centring does nothing.
-    let mut offsets = zeros(size, 2 * people)?;
-    let scale = (2 * people - 1) as f64 / (2 * (count - 1)) as f64 / whitening.ridge;
-    update_columns(&mut offsets, |column, offset| {
-        let (class, sign) = (column / 2, if column % 2 == 0 { 1.0 } else { -1.0 });
-        let weight = sign * (means.counts[class] as f64 * scale).sqrt();
-        let pairs = means.means.as_slice()[class * size..].iter().zip(&whitening.mean);
-        offset.iter_mut().zip(pairs).for_each(|(offset, (own, overall))| *offset = (own - overall) * weight);
+    let mut offsets = means.means;
+    let shares = DVector::from_iterator(people, means.counts.iter().map(|&own| (own as f64 / count as f64).sqrt()));
+    let scale = (count as f64 * (people - 1) as f64 / (count - 1) as f64 / whitening.ridge).sqrt();
+    update_columns(&mut offsets, |class, offset| {
+        offset
+            .iter_mut()
+            .zip(&whitening.mean)
+            .for_each(|(own, overall)| *own = (*own - overall) * shares[class] * scale);
     })?;
+    // The offsets cancel when weighted by `shares`. Reflecting those weights onto equal ones keeps the
+    // scatter and makes the plain mean zero, so that the centring below changes nothing.
+    let mirror = shares.add_scalar((people as f64).sqrt().recip());
+    let along = &offsets * &mirror;
+    offsets.ger(-2.0 / mirror.norm_squared(), &along, &mirror, 1.0);
     whitening.apply_in_place(&mut offsets)?;
     let settings = Settings { wanted: amount.into(), standardize: false, route: None, precision: Precision::Double };
     let mut spectrum = match eigenfaces::fit(&Images::new(offsets.as_slice(), size), settings) {

@@ -64,6 +64,8 @@ impl ClassMeans {
 /// The images less their own class's mean, made block by block.
 struct Residuals<'a> {
     source: &'a dyn Source,
+    /// The images whose class has others, ascending. The rest would be rows of zeros.
+    kept: Vec<usize>,
     classes: &'a [usize],
     means: &'a Matrix,
     precision: Precision,
@@ -72,34 +74,41 @@ struct Residuals<'a> {
 impl Residuals<'_> {
     fn visit_as<T: Real>(
         &self,
-        first: usize,
-        images: Images,
+        mut kept: &[usize],
         visit: &mut (dyn FnMut(Images) -> Result<()> + Send),
     ) -> Result<()> {
-        let size = images.size;
-        let mut values = zeroed::<T>(images.count, size)?;
-        threads::for_each(values.chunks_mut(16 * size).enumerate(), |(task, values)| {
-            for (out, index) in values.chunks_mut(size).zip(16 * task..) {
-                let mean = &self.means.as_slice()[self.classes[first + index] * size..][..size];
-                Centred::new(images, mean).fetch(index * size, out);
-            }
-            Ok(())
-        })?;
+        let Extent { size, block, .. } = self.source.extent();
+        let mut values = zeroed::<T>(kept.len(), size)?;
+        let mut rest = values.as_mut_slice();
+        while let Some(&first) = kept.first() {
+            let run;
+            (run, kept) = kept.split_at(kept.partition_point(|&index| index < first + block));
+            let out = rest.split_off_mut(..run.len() * size).expect("there is room for every kept image");
+            self.source.read(first..run[run.len() - 1] + 1, &mut |images| {
+                threads::for_each(out.chunks_mut(16 * size).zip(run.chunks(16)), |(out, indices)| {
+                    for (out, index) in out.chunks_mut(size).zip(indices) {
+                        let mean = &self.means.as_slice()[self.classes[*index] * size..][..size];
+                        Centred::new(images, mean).fetch((index - first) * size, out);
+                    }
+                    Ok(())
+                })
+            })?;
+        }
         visit(Images::new(&values, size))
     }
 }
 
 impl Source for Residuals<'_> {
     fn extent(&self) -> Extent {
-        let extent = self.source.extent();
-        Extent { block: extent.block.min((BLOCK_VALUES / extent.size).max(1056)), holds_bytes: false, ..extent }
+        let size = self.source.extent().size;
+        Extent { count: self.kept.len(), size, block: (BLOCK_VALUES / size).max(256), holds_bytes: false }
     }
 
     fn read(&self, range: Range<usize>, visit: &mut (dyn FnMut(Images) -> Result<()> + Send)) -> Result<()> {
-        self.source.read(range.clone(), &mut |images| match self.precision {
-            Precision::Single => self.visit_as::<f32>(range.start, images, visit),
-            Precision::Double => self.visit_as::<f64>(range.start, images, visit),
-        })
+        match self.precision {
+            Precision::Single => self.visit_as::<f32>(&self.kept[range], visit),
+            Precision::Double => self.visit_as::<f64>(&self.kept[range], visit),
+        }
     }
 }
 
@@ -128,7 +137,8 @@ impl Whitening {
         let Extent { count, size, .. } = source.extent();
         let most_rank = size.min(count - means.counts.len());
         let amount = if most < most_rank { Amount::Count(most) } else { Amount::Rank };
-        let residuals = Residuals { source, classes, means: &means.means, precision };
+        let kept = (0..count).filter(|&image| means.counts[classes[image]] > 1).collect();
+        let residuals = Residuals { source, kept, classes, means: &means.means, precision };
         let settings = Settings { wanted: amount.into(), standardize: false, route: None, precision };
         let Spectrum { values, vectors, total } = match (most_rank > 0).then(|| eigenfaces::fit(&residuals, settings)) {
             None | Some(Err(Error::NoVariance)) => {
@@ -139,7 +149,7 @@ impl Whitening {
                     ridge: 0.0,
                 });
             }
-            Some(fitted) => fitted?.spectrum,
+            Some(fitted) => fitted?.spectrum.scaled((residuals.kept.len() - 1) as f64 / (count - 1) as f64),
         };
         let span = size.min(count - 1);
         let unmodelled =

@@ -28,8 +28,9 @@ for command in (
 
 def main() -> None:
     """Every expected failure becomes one line on standard error."""
+    arguments = {(): ["--help"], ("--version",): ["info"]}.get(tuple(sys.argv[1:]), sys.argv[1:])
     try:
-        status = typer.main.get_command(app).main(sys.argv[1:] or ["--help"], "facepca", standalone_mode=False)
+        status = typer.main.get_command(app).main(arguments, "facepca", standalone_mode=False)
     except typer.Abort:
         status = 130
     except typer.TyperException as error:

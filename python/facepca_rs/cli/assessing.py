@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from .._core import InputError
 from ..io.atomic import write_atomically
 from ..recognition.encoder import METHODS
 from ..recognizer import FaceRecognizer
@@ -123,7 +124,11 @@ def _measure(recognizer: FaceRecognizer, faces: "Faces[Any]", protocol: str | No
     from ..evaluation.protocols import suited_protocol
     from ..evaluation.run import evaluate
 
-    return evaluate(recognizer, faces.images, faces.labels, protocol or suited_protocol(faces.labels), **settings)
+    protocol = protocol or suited_protocol(faces.labels)
+    try:
+        return evaluate(recognizer, faces.images, faces.labels, protocol, **settings)
+    except InputError as error:
+        raise ValueError(f"{error} (in the training part of {protocol})") from error
 
 
 def _compare(

@@ -26,13 +26,14 @@ def reconstruct(
     images: options.Pictures,
     output: Annotated[Path, Option("--output", "-o", help="The PNG file to write.")],
     components: Annotated[
-        list[str] | None, Option(help="How many to rebuild from; repeat it for more columns. All by default.")
+        list[str] | None,
+        Option(help="How many to rebuild from; repeat it, or use commas, for more columns. All by default."),
     ] = None,
     size: options.Size = None,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild pictures from a few components, and write each beside its original."""
-    amounts = [options.parse_components(text) for text in components or []] or [None]
+    amounts = [options.parse_components(text) for texts in components or [] for text in texts.split(",")] or [None]
     if output.suffix.lower() != ".png":
         raise ValueError(f"{output}: the result is a PNG picture, so its name must end in .png")
     files.check_output(output, "picture", files.is_our_picture)
@@ -111,12 +112,16 @@ def info(
         }
     if as_json:
         return terminal.show_json(facts)
-    rows = [(name.replace("_", " "), value) for name, value in facts.items() if name not in ("labels", "skipped")]
+    rows = [
+        (name.replace("_", " "), value)
+        for name, value in facts.items()
+        if name not in ("labels", "skipped") and value is not None
+    ]
     if labels := facts.get("labels"):
         rows.append(
             (
                 "labels",
-                ", ".join(map(str, labels[:_MOST_LISTED])) + (", ..." if labels[_MOST_LISTED:] else ""),
+                terminal.listed(labels, _MOST_LISTED),
             )
         )
     return terminal.show_table(["", ""], rows + [("skipped", item) for item in facts.get("skipped", [])])

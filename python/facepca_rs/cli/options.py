@@ -45,7 +45,7 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON, alone on
 
 
 def parse_pair(text: str) -> tuple[int, int] | None:
-    match = re.fullmatch(r"\s*([0-9]+)\s*[xX×,]\s*([0-9]+)\s*", text)
+    match = re.fullmatch(r"\s*([0-9]+)\s*[xX×]\s*([0-9]+)\s*", text)
     return match and (int(match[1]), int(match[2]))
 
 
@@ -71,7 +71,10 @@ class Recipe:
 
     def recognizers(self, methods: list[str]) -> dict[str, FaceRecognizer]:
         """One for each method. An option goes to the methods that have it, and one must."""
-        features = {name.strip(): make_features(name.strip()) for names in methods for name in names.split(",")}
+        names = [name.strip() for text in methods for name in text.split(",")]
+        if unknown := [name for name in names if name not in METHODS]:
+            raise BadParameter(f"{unknown[0]!r} is not one of {', '.join(METHODS)}", param_hint="--method")
+        features = {name: make_features(name) for name in names}
         components = None if self.components is None else parse_components(self.components)
         given = {
             "components": components,
@@ -106,7 +109,7 @@ def read_faces(path: Path, size: str | None, quiet: bool = False) -> "Faces[Any]
     from ..io.faces import load_faces
 
     shape = None if size is None else parse_pair(size)
-    if size is not None and shape is None:
+    if size is not None and (shape is None or 0 in shape):
         raise BadParameter(f"{size!r} is not HEIGHTxWIDTH, such as 112x92", param_hint="--size")
     faces = load_faces(path, size=shape)
     if faces.skipped and not quiet:

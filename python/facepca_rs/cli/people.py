@@ -1,10 +1,11 @@
 """Commands that build and use a recognizer."""
 
+import os
 import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from .._progress import step
 from ..io.models import is_model_file, save
@@ -37,7 +38,7 @@ def train(
     recipe = options.Recipe(components, metric, side, whiten, standardize, skip, average_per_person, false_accept_rate)
     recognizer, *others = recipe.recognizers([method]).values()
     if others:
-        raise ValueError("a model has one --method")
+        raise BadParameter("a model has one method", param_hint="--method")
     files.check_output(output, "model", is_model_file)
     with terminal.progress_bar():
         faces = options.read_faces(data, size)
@@ -45,12 +46,22 @@ def train(
             recognizer.fit(faces.images, faces.labels)
     with files.locked(output):
         save(recognizer, output)
-    _confirm(f"Trained on {len(faces)} pictures", recognizer, output, as_json)
+    _confirm(f"Trained on {len(faces)} picture(s)", recognizer, output, as_json)
 
 
-def identify(model: options.Model, images: options.Pictures, as_json: options.Json = False) -> None:
+def identify(
+    model: options.Model,
+    images: options.Pictures,
+    false_accept_rate: Annotated[
+        float | None, Option(metavar="RATE", help="Another rate than the model's, for this run.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
     """Name the person in each picture, or say that they are unknown."""
     recognizer, paths = files.load_recognizer(model), _pictures_in(images)
+    if false_accept_rate is not None:
+        with files.blaming(model):
+            recognizer.recalibrate(false_accept_rate)
     size, results = files.picture_size(recognizer, model), []
     with terminal.progress_bar():
         for start in range(0, len(paths), _BATCH):
@@ -64,13 +75,13 @@ def identify(model: options.Model, images: options.Pictures, as_json: options.Js
     if as_json:
         return terminal.show_json(results)
     return terminal.show_table(
-        ["Picture", "Person", "Nearest", "Distance"],
+        ["Picture", "Person", "Nearest", f"Distance (known up to {recognizer.threshold_:.4f})"],
         (
             (
                 row["path"],
                 "(unknown)" if row["label"] is None else row["label"],
                 row["nearest"],
-                f"{row['distance']:.3f}",
+                f"{row['distance']:.4f}",
             )
             for row in results
         ),
@@ -79,6 +90,8 @@ def identify(model: options.Model, images: options.Pictures, as_json: options.Js
 
 def enroll(model: options.Model, name: Name, images: options.Pictures, as_json: options.Json = False) -> None:
     """Add a person, or more pictures of one, to a model without training it again."""
+    if os.path.isfile(name) and Path(name).suffix:  # noqa: PTH113 - a long name is no error here
+        raise BadParameter(f"{name!r} is a file: give the person's name before the pictures", param_hint="NAME")
     paths = _pictures_in(images)
     with files.editing(model) as recognizer, terminal.progress_bar():
         pictures = read_images(paths, files.picture_size(recognizer, model))
@@ -117,4 +130,7 @@ def _confirm(action: str, recognizer: FaceRecognizer, path: Path, as_json: bool)
     if as_json:
         terminal.show_json({"model": str(path), "people": people, "templates": len(recognizer.labels_)})
     else:
-        terminal.say(f"{action}. {path} now knows {people} {'person' if people == 1 else 'people'}.")
+        names = terminal.listed(list(dict.fromkeys(recognizer.labels_.tolist())), most=8)
+        terminal.say(
+            f"{action}. {path} now knows {people} {'person' if people == 1 else 'people'}{names and ': '}{names}"
+        )

@@ -27,6 +27,10 @@ def printable(value: object) -> str:
     return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 
+def listed(names: Sequence[object], most: int) -> str:
+    return ", ".join(map(str, [*names[:most], "..."] if names[most:] else names))
+
+
 def say(message: str) -> None:
     print(printable(message))
 

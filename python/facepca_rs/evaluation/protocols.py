@@ -57,4 +57,4 @@ def suited_protocol(labels: Array) -> str:
     """``"first:5"``, or half of a usual person's pictures where people have five or fewer."""
     counts = np.unique(labels, return_counts=True)[1]
     usual = int(np.median(counts[counts > 1])) if counts.max() > 1 else 2
-    return f"first:{5 if usual > 5 else usual // 2}"
+    return f"first:{5 if usual > 5 else (usual + 1) // 2}"

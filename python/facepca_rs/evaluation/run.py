@@ -65,10 +65,9 @@ def evaluate(
         with step("Evaluating", fold, folds):
             run.try_fold(model, fold, training, plan.kind == "open")
     if not run.parts["probes"]:
-        raise ValueError(
-            f"protocol {protocol!r} leaves no image to test: the most pictures of one person are "
-            f"{np.bincount(run.people).max()}, and {len(run.duplicates)} probes are copies of training images"
-        )
+        most = np.bincount(run.people).max()
+        reason = "the probes are copies of training images" if run.duplicates else f"nobody has more than {most}"
+        raise ValueError(f"protocol {protocol!r} leaves no picture to test: {reason}")
     return run.result(protocol, labels)
 
 
@@ -126,7 +125,7 @@ class _Run:
         kept_share = min(1, self.impostors_per_fold / (len(queries) * len(enrolled)))
         random, block = np.random.default_rng(0), max(1, _TABLE_SIZE // len(order))
         for place in (slice(start, start + block) for start in range(0, len(queries), block)):
-            table = _core.distance_table(gallery.templates, queries[place], encoder.metric, encoder.run)
+            table = encoder.table(gallery.templates, queries[place])
             by_person = np.minimum.reduceat(table[:, order], starts, axis=1)
             own = enrolled == people[place, None]
             genuine, impostor = by_person[own], by_person[~own]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._estimator import Estimator, State
-from .._stack import Stack
+from .._stack import Stack, empty
 from .._types import Array, Images
 
 
@@ -31,13 +31,14 @@ class Transformer(Estimator[State], ABC):
     def _transform(self, stack: Stack, dtype: np.dtype[Any]) -> Array:
         if stack.block >= stack.count:
             return self._transform_rows(stack.read(0, stack.count), dtype)
-        features = np.empty((stack.count, self._n_features_out), dtype)
+        features = empty((stack.count, self._n_features_out), dtype)
         for place, rows in stack.blocks():
             features[place] = self._transform_rows(rows, dtype)
         return features
 
     def fit_transform(self, X: Images, y: Any = None) -> Array:
-        return self.fit(X, y).transform(X)
+        stack = Stack(X)
+        return self.fit(stack, y).transform(stack)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         prefix = type(self).__name__.lower()

@@ -18,6 +18,11 @@ class Spectrum(NamedTuple):
     #: One a row.
     vectors: Array
     total: float
+    #: The part of the total that belongs to skipped directions.
+    skipped: float = 0.0
+
+    def skipping(self, count: int) -> "Spectrum":
+        return Spectrum(self.variances[count:], self.vectors[count:], self.total, float(self.variances[:count].sum()))
 
     def with_vectors_as(self, dtype: str) -> "Spectrum":
         return self._replace(vectors=self.vectors.astype(dtype, copy=False))
@@ -130,10 +135,10 @@ def _unsolved(shape: Shape, dtype: str, sums: Sums, settings: dict[str, Any]) ->
 
 
 def leading(spectrum: Spectrum, n_components: Any) -> int:
-    """How many of a spectrum's vectors a count, a fraction of the total variance, or None means."""
+    """How many of a spectrum's vectors a count, a fraction of the variance, or None means."""
     wanted, fitted = amount(n_components), len(spectrum.variances)
     if isinstance(wanted, float):
-        shares = np.cumsum(spectrum.variances) / spectrum.total
+        shares = np.cumsum(spectrum.variances) / (spectrum.total - spectrum.skipped)
         if shares[-1] < wanted - 1e-12:
             raise ValueError(f"n_components={wanted} is more than the {shares[-1]:.4f} of the variance fitted")
         return int(np.searchsorted(shares, wanted - 1e-12)) + 1

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _checks, _core
-from .._stack import Stack
+from .._stack import Stack, empty
 from .._sums import Side, Sums, pixel_sides
 from .._types import Amount, Array, Images
-from .decomposition import Decomposition, leading
+from .decomposition import Decomposition, Spectrum, leading
 
 #: Up to this many pixels the sums (8 MB) are kept unasked, so that the model can be continued.
 _SMALL_SUMS = 1024
@@ -78,7 +78,9 @@ class Eigenfaces(Decomposition):
             stack.dtype == np.float32,
         )
         keep_sums = self.solver == "covariance" or stack.size <= _SMALL_SUMS
-        self._keep(stack, mean, [spectrum], Sums(*sums) if sums and keep_sums else None)
+        self._keep(
+            stack, mean, [Spectrum(*spectrum).skipping(settings["skip"])], Sums(*sums) if sums and keep_sums else None
+        )
         return self
 
     def _sides(self, stack: Stack) -> list[Side]:
@@ -90,7 +92,8 @@ class Eigenfaces(Decomposition):
         return pixel_sides(stack.size, copies=2 if self._state is None else 1)
 
     def _solve(self, sums: Sums, settings: dict[str, Any]) -> list[Any]:
-        return [_core.solve_eigenfaces(sums, settings["n_components"], settings["skip"])]
+        skip = settings["skip"]
+        return [Spectrum(*_core.solve_eigenfaces(sums, settings["n_components"], skip)).skipping(skip)]
 
     def _coordinates(self, rows: Array, count: int | None, dtype: np.dtype[Any]) -> tuple[Array, Array | None]:
         """Unwhitened features, and the weight that standardising gave each image."""
@@ -117,7 +120,7 @@ class Eigenfaces(Decomposition):
         features = stack.read(0, stack.count)
         if state.settings["whiten"]:
             features = features * np.sqrt(spectrum.variances)
-        images = np.empty((stack.count, state.mean.size), stack.dtype)
+        images = empty((stack.count, state.mean.size), stack.dtype)
         _core.expand(features, spectrum.vectors, state.mean, images)
         return images.reshape(-1, *state.shape)
 
@@ -125,7 +128,7 @@ class Eigenfaces(Decomposition):
         """The images rebuilt from their first ``n_components`` features, in X's shape."""
         stack, spectrum = self._stack(X), self._spectra[0]
         count = leading(spectrum, n_components)
-        images = np.empty((stack.count, stack.size), stack.dtype)
+        images = empty((stack.count, stack.size), stack.dtype)
         for place, rows in stack.blocks():
             features, weights = self._coordinates(rows, count, stack.dtype)
             if weights is not None:

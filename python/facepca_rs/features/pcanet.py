@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._checks import flag, whole_number
-from .._stack import Stack
+from .._stack import Stack, empty
 from .._types import Array, Images, Shape
 from .base import Transformer
 
@@ -98,7 +98,7 @@ class PCANet(Transformer[Network]):
 
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
         network = self._fitted
-        features = np.empty((len(rows), self._n_features_out), dtype)
+        features = empty((len(rows), self._n_features_out), dtype)
         _core.apply_pcanet(rows, network.geometry, network.filters, network.cells, features)
         return features
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _checks, _core
-from .._stack import Stack
+from .._stack import Stack, empty
 from .._sums import Side, Sums, image_sides
 from .._types import Amount, Array, Images
 from .decomposition import Decomposition, leading
@@ -74,7 +74,7 @@ class TwoDPCA(Decomposition):
 
     def _forward(self, rows: Array, factors: Factors, dtype: np.dtype[Any]) -> Array:
         (left, right), state = factors, self._fitted
-        features = np.empty((len(rows), math.prod(self._feature_shape(factors))), dtype)
+        features = empty((len(rows), math.prod(self._feature_shape(factors))), dtype)
         ordered = _ordered(left, dtype, transpose=True), _ordered(right, dtype, transpose=False)
         _core.sandwich(rows, state.shape[0], state.mean, ordered, None, features)
         return features
@@ -95,7 +95,7 @@ class TwoDPCA(Decomposition):
         """Images, (N, H, W), from the output of ``transform`` or ``project``."""
         factors = self._factors()
         stack = Stack(X, self._feature_shape(factors), "inverse_transform")
-        images = np.empty((stack.count, self.n_features_in_), stack.dtype)
+        images = empty((stack.count, self.n_features_in_), stack.dtype)
         for place, features in stack.blocks():
             self._backward(features, factors, images[place])
         return images.reshape(-1, *self._fitted.shape)
@@ -103,7 +103,7 @@ class TwoDPCA(Decomposition):
     def reconstruct(self, X: Images, n_components: Amount | Sequence[Amount] = None) -> Array:
         """The images rebuilt from their first ``n_components`` directions, in X's shape."""
         stack, factors = self._stack(X), self._factors(n_components)
-        images = np.empty((stack.count, stack.size), stack.dtype)
+        images = empty((stack.count, stack.size), stack.dtype)
         for place, rows in stack.blocks(most=max(1, (1 << 22) // stack.size)):
             self._backward(self._forward(rows, factors, stack.dtype), factors, images[place])
         return images.reshape(stack.given_shape)

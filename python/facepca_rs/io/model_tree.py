@@ -15,6 +15,7 @@ from ..features.pcanet import Network, PCANet
 from ..features.twodpca import TwoDPCA
 from ..recognition.calibration import Calibration
 from ..recognition.encoder import Encoder, Whitening
+from ..recognition.pixels import PixelLimits
 from ..recognizer import FaceRecognizer, Gallery
 
 # These names, and the records' field names, are the file format.
@@ -34,6 +35,7 @@ _RECORDS: dict[str, Any] = {
     "Gallery": Gallery,
     "Encoder": Encoder,
     "Whitening": Whitening,
+    "PixelLimits": PixelLimits,
     "Calibration": Calibration,
 }
 _NAMES = {kind: name for name, kind in (_ESTIMATORS | _RECORDS).items()}

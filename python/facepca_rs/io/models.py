@@ -13,7 +13,7 @@ import safetensors.numpy
 from .. import _core
 from .._estimator import Estimator
 from .._types import Array
-from ..features.decomposition import Decomposed
+from ..features.decomposition import Decomposed, Decomposition
 from ..features.pcanet import PCANet
 from ..recognizer import FaceRecognizer
 from .atomic import write_atomically
@@ -33,6 +33,9 @@ def save(model: Estimator[Any], path: str | os.PathLike[str]) -> None:
     """Write a fitted, or partly fitted, model. An existing file is replaced whole or not at all."""
     if not isinstance(model, Estimator):
         raise TypeError(f"expected a model and then a path, got {type(model).__name__} first")
+    if isinstance(model, Decomposition) and model._fitted.spectra is None:
+        # Unsolved sums are loaded with the current parameters, so those must be valid.
+        model._settings()
     _ = model._fitted
     tensors: dict[str, Array] = {}
     entry = {"sha256": _BLANK.decode(), "format": FORMAT_VERSION, "model": to_tree(model, tensors)}

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._checks import one_of
 from .._estimator import Estimator, clone
-from .._stack import Stack
+from .._stack import Stack, empty
 from .._types import Array
 from ..features.base import Transformer
 from ..features.eigenfaces import Eigenfaces
@@ -68,7 +68,7 @@ class Whitening(NamedTuple):
         return cls(mean if centre else np.zeros_like(mean), directions.astype(np.float32), damping)
 
     def apply(self, features: Array) -> Array:
-        templates = np.empty(features.shape, np.float32)
+        templates = empty(features.shape, np.float32)
         _core.whiten(features, self.mean, self.directions, self.damping, templates)
         return templates
 
@@ -105,6 +105,10 @@ class Encoder(NamedTuple):
 
     def nearest(self, gallery: Array, queries: Array, k: int = 1) -> tuple[Array, Array]:
         return _core.nearest(gallery, queries, k, self.metric, self.run)
+
+    def table(self, gallery: Array, queries: Array) -> Array:
+        """All distances, (queries, gallery), to fewer digits than ``nearest`` gives."""
+        return _core.distance_table(gallery, queries, self.metric, self.run)
 
     def paired(self, a: Array, b: Array) -> Array:
         return _core.paired_distances(a, b, self.metric, self.run)

@@ -33,6 +33,8 @@ class Training:
             average,
         )
         self.few = people.max() + 1 < FEW_PEOPLE
+        # Narrow for our own estimators, so that an error of a callback or a lazy source is never swallowed.
+        self._refusal = _core.InputError if isinstance(features, Transformer) else ValueError
         self._network: Encoder | None = None
         if isinstance(features, PCANet):
             # Its filters are edges and bars that know nobody, so one set, and one pass, serves every fit.
@@ -55,6 +57,13 @@ class Training:
         whitening = Whitening.fit(rows, people, centre=not self.few)
         return encoder._replace(whitening=whitening), whitening.apply(rows), people
 
+    def refit(self, chosen: Array) -> tuple[Encoder, Array, Array] | None:
+        """None where too little is chosen for these features, such as one person for Fisherfaces."""
+        try:
+            return self.fit(chosen) if len(chosen) else None
+        except self._refusal:
+            return None
+
     def encode(self, encoder: Encoder, chosen: Array) -> Array:
         if encoder.whitening is None:
             return encoder.encode(self.stack.subset(chosen))
@@ -65,7 +74,7 @@ class Training:
         images = stack if isinstance(features, Transformer) else foreign_input(features, stack)
         try:
             features.fit(images, people)
-        except ValueError:
+        except self._refusal:
             # A part of the images may hold fewer components than were asked of the whole.
             if final or "n_components" not in features.get_params():
                 raise
