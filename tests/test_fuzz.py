@@ -1,6 +1,7 @@
 """Any array and any parameter gives a finite result or a clear error: no panic, abort or hang."""
 
 import contextlib
+import traceback
 
 import facepca_rs as fp
 import numpy as np
@@ -46,7 +47,9 @@ def may_be_refused():
     try:
         yield
     except (ValueError, TypeError) as error:
-        assert str(error)
+        # An error that escapes from some other line is an accident, whatever its type.
+        line = traceback.extract_tb(error.__traceback__)[-1].line
+        assert line.startswith("raise ") or "_core." in line or "np.asarray(" in line, repr(error)
 
 
 def assert_no_nan(*results):

@@ -101,13 +101,21 @@ def test_people_come_and_go_without_a_refit(drawn, recognizer):
     assert not recognizer.identify(new).known.any()
     recognizer.enroll(new[:5], "a much longer name than before")
     assert set(recognizer.predict(new[5:])) == {"a much longer name than before"}
-    assert recognizer.identify(new).known.mean() > 0.8
+    assert recognizer.identify(new[:5]).known.all()
     np.testing.assert_array_equal(recognizer.kneighbors(drawn.images[PROBES])[0], before)
 
     recognizer.remove("synthetic-01")
     assert "synthetic-01" not in {*recognizer.predict(drawn.images), *recognizer.classes_}
     with pytest.raises(ValueError, match="not enrolled"):
         recognizer.remove("synthetic-01")
+
+
+def test_newcomers_are_known_by_new_pictures(orl):
+    person, picture = np.divmod(np.arange(400), 10)
+    recognizer = fp.FaceRecognizer().fit(orl.images[person < 30], orl.labels[person < 30])
+    enrolled, later = (person >= 30) & (picture % 2 == 0), (person >= 30) & (picture % 2 == 1)
+    recognizer.enroll(orl.images[enrolled], orl.labels[enrolled])
+    assert np.mean(recognizer.identify(orl.images[later]).labels == orl.labels[later]) > 0.8
 
 
 def test_an_emptied_gallery_says_so_and_fills_again(drawn, recognizer):
@@ -126,6 +134,12 @@ def test_verify_compares_any_two_pictures(drawn, recognizer):
     assert recognizer.verify(drawn.images[0], drawn.images[:8]).shape == (8,)
     with pytest.raises(ValueError, match="cannot pair 2 images with 3"):
         recognizer.distance(drawn.images[:2], drawn.images[:3])
+
+
+def test_verify_works_with_few_people(orl):
+    recognizer = fp.FaceRecognizer().fit(orl.images[:30], orl.labels[:30])
+    assert recognizer.verify(orl.images[::2], orl.images[1::2]).mean() > 0.5
+    assert recognizer.verify(orl.images[:-10], orl.images[10:]).mean() <= 0.01
 
 
 @pytest.mark.parametrize("names", [["Zoë", "李", "نور", " x ", "007"], [-3, 0, 7, 2**40, 5], [0.5, 1.0, 2.0, 3.0, 4.0]])
@@ -252,7 +266,8 @@ def test_the_default_on_real_faces(orl):
 def test_the_rate_holds_for_few_people_and_after_enrolling(orl, random, people, later):
     rates = []
     for _ in range(10):
-        rank, first = random.permutation(40).repeat(10), np.arange(400) % 10 < 5
+        rank = random.permutation(40).repeat(10)
+        first = random.permuted(np.tile(np.arange(10) < 5, (40, 1)), axis=1).ravel()
         trained, enrolled = rank < people, rank < people + later
         recognizer = fp.FaceRecognizer().fit(orl.images[trained & first], orl.labels[trained & first])
         if later:

@@ -44,6 +44,10 @@ class Gallery(NamedTuple):
     calibration: Calibration | None
     threshold: float
 
+    def nearest(self, probes: Array, k: int = 1) -> tuple[Array, Array]:
+        distances, indices = self.encoder.nearest(self.templates, probes, k)
+        return distances if self.calibration is None else self.calibration.rescale(distances, probes), indices
+
     def accepts(self, stack: Stack, distances: Array) -> Array:
         near = distances <= self.threshold
         return near if self.calibration is None else near & self.pixels.are_pictures(stack)
@@ -122,7 +126,7 @@ class FaceRecognizer(Estimator[Gallery]):
 
         training = Training(features, metric, stack, people, average)
         encoder, templates, owners = training.fit()
-        calibration = None if rate is None else calibrate(training, encoder, templates, rate)
+        calibration = None if rate is None else calibrate(training, encoder, templates, owners, rate)
         origins = np.full(len(owners), LEARNT, np.uint8)
         self._state = Gallery(
             stack.shape, encoder, average, templates, names[owners], origins, PixelLimits.of(stack), calibration, np.inf
@@ -141,7 +145,7 @@ class FaceRecognizer(Estimator[Gallery]):
         if not len(gallery.labels):
             raise ValueError("nobody is enrolled: call enroll or fit")
         queries = gallery.encoder.encode(stack)
-        return gallery, *gallery.encoder.nearest(gallery.templates, queries, k)
+        return gallery, *gallery.nearest(queries, k)
 
     def predict(self, images: Images) -> Array:
         """The nearest enrolled person for each image. Unlike ``identify``, it names strangers too."""
@@ -178,7 +182,10 @@ class FaceRecognizer(Estimator[Gallery]):
     def _distances(self, first: Stack, second: Stack) -> Array:
         if first.count != second.count and min(first.count, second.count) != 1:
             raise ValueError(f"cannot pair {first.count} images with {second.count}")
-        encoder = self._fitted.encoder
+        encoder, calibration = self._fitted.encoder, self._fitted.calibration
+        if calibration is not None and calibration.usual:
+            # Few people give no pairs to measure, so the features are taken as the usual distance was.
+            encoder = encoder._replace(whitening=None)
         return encoder.paired(
             *map(np.ascontiguousarray, np.broadcast_arrays(encoder.encode(first), encoder.encode(second)))
         )

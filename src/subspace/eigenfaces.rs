@@ -93,8 +93,10 @@ pub fn choose_route(Extent { count, size, .. }: Extent, wanted: Wanted) -> Route
 fn fit_in_lowest_precision(source: &dyn Source, settings: Settings, route: Route) -> Result<Eigenfaces> {
     let Extent { count, size, holds_bytes, .. } = source.extent();
     let order = count.min(size);
+    // Many components may reach variances too small for it, which is worth the risk only where products dominate.
+    let most = if count.max(size) >= 8 * order { order * 2 / 3 } else { order / 4 };
     let truncated = match settings.wanted.amount {
-        Amount::Count(components) => 4 * (settings.wanted.skip + components) < order,
+        Amount::Count(components) => settings.wanted.skip + components < most,
         Amount::Fraction(fraction) => fraction <= 0.99,
         Amount::Rank => false,
     };

@@ -102,7 +102,7 @@ class _Run:
         gallery = model.fit(self.stack.subset(training), self.people[training])._fitted
         asked = self.stack.subset(probes)
         queries = gallery.encoder.encode(asked)
-        distances, nearest = (found[:, 0] for found in gallery.encoder.nearest(gallery.templates, queries))
+        distances, nearest = (found[:, 0] for found in gallery.nearest(queries))
         if gallery.average:
             # A mean image is shown by its person's first picture.
             training = training[np.unique(self.people[training], return_index=True)[1]]

@@ -14,6 +14,7 @@ from ..features.fisherfaces import Discriminants, Fisherfaces
 from ..features.pcanet import Network, PCANet
 from ..features.twodpca import TwoDPCA
 from ..recognition.calibration import Calibration
+from ..recognition.cohort import Cohort
 from ..recognition.encoder import Encoder, Whitening
 from ..recognition.pixels import PixelLimits
 from ..recognizer import FaceRecognizer, Gallery
@@ -36,6 +37,7 @@ _RECORDS: dict[str, Any] = {
     "Encoder": Encoder,
     "Whitening": Whitening,
     "PixelLimits": PixelLimits,
+    "Cohort": Cohort,
     "Calibration": Calibration,
 }
 _NAMES = {kind: name for name, kind in (_ESTIMATORS | _RECORDS).items()}

@@ -109,7 +109,7 @@ def _try_out(model: Any) -> None:
         if isinstance(model.features_, PCANet):
             model.features_._fitted.checked()
         templates = state.encoder.encode(model._stack(blank))
-        state.encoder.nearest(templates, templates)
+        state._replace(templates=templates).nearest(templates)
         if (
             state.templates.shape != (len(state.labels), templates.shape[1])
             or state.labels.shape != state.origins.shape

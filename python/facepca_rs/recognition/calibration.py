@@ -12,7 +12,8 @@ from .._labels import place_within_person
 from .._progress import step
 from .._types import Array
 from ..features.pcanet import PCANet
-from . import tails
+from . import cohort, tails
+from .cohort import Cohort
 from .encoder import Encoder
 from .pooling import NEWCOMER, POOLED
 from .training import Training
@@ -45,6 +46,11 @@ class Calibration(NamedTuple):
     usual: bool
     #: A picture can be this far from itself.
     rounding: float
+    #: What rescales the distances to templates, for the default features of enough people.
+    cohort: Cohort | None
+
+    def rescale(self, distances: Array, probes: Array) -> Array:
+        return distances if self.cohort is None else self.cohort.rescale(distances, probes)
 
     def for_gallery(self, encoder: Encoder, templates: Array, people: Array, origins: Array) -> float:
         """The threshold for ``identify``."""
@@ -54,7 +60,8 @@ class Calibration(NamedTuple):
         limits = [tails.lower_quantile(self.strangers, self.rate / load, self.people)]
         if (newcomers := len(np.unique(people[origins == NEWCOMER]))) >= _FEWEST_NEWCOMERS:
             chosen = _spread(np.flatnonzero(origins == NEWCOMER), _ENOUGH // 2)
-            others = tails.without_mistakes(_nearest_others(encoder, templates, people, chosen), self.rounding)
+            others = self.rescale(_nearest_others(encoder, templates, people, chosen)[:, None], templates[chosen])
+            others = tails.without_mistakes(others[:, 0], self.rounding)
             if self.usual:
                 ceiling = tails.adjusted_usual(ceiling, others, newcomers)
             else:
@@ -67,23 +74,30 @@ class Calibration(NamedTuple):
 
     def for_pairs(self) -> float:
         """The threshold for ``verify``, whose pictures may be of enrolled people or of strangers."""
+        if self.usual:
+            return self._tightest(tails.USUAL_DISTANCE)
         one_person = min(self.rate * self.people, 0.5) if len(self.pairs) else self.rate
         samples = (self.strangers, one_person), (self.pairs, self.rate)
         return self._tightest(self.ceiling, *(tails.lower_quantile(*sample, self.people) for sample in samples))
 
     def _tightest(self, ceiling: float, *limits: float) -> float:
         """With no evidence at all, only an enrolled picture itself is accepted."""
-        tightest = float(min(ceiling * (0.01 / self.rate) ** tails.PER_CHANCE, *limits))
+        tightest = float(min([ceiling * (0.01 / self.rate) ** tails.PER_CHANCE, *limits]))
         return max(tightest, self.rounding) if np.isfinite(tightest) else self.rounding
 
 
-def calibrate(training: Training, encoder: Encoder, templates: Array, rate: float) -> Calibration:
-    """``encoder`` and ``templates`` are those of the fit on everything."""
+def calibrate(training: Training, encoder: Encoder, templates: Array, owners: Array, rate: float) -> Calibration:
+    """``encoder``, ``templates`` and their ``owners`` are those of the fit on everything."""
     # Well above float32's rounding of a template, in whatever unit the metric has.
     rounding = 1e-5 * float(encoder.paired(templates[:16], np.zeros_like(templates[:16])).max())
-    strangers, pairs, (people, size) = _measure_strangers(training)
+    rescales = encoder.whitening is not None and encoder.metric == "cosine" and not training.few
+    strangers, spreads, pairs, (people, size) = _measure_strangers(training, rescales)
+    scale = None
+    if rescales and (typical := float(np.median(spreads))) > 0:
+        scale = Cohort(cohort.mean_templates(templates, owners), typical)
+        strangers = cohort.rescaled(strangers[:, None], spreads / typical)[:, 0]
     strangers, pairs = (tails.without_mistakes(sample, rounding) for sample in (strangers, pairs))
-    measured = Calibration(rate, strangers, people, size, pairs, np.inf, False, rounding)
+    measured = Calibration(rate, strangers, people, size, pairs, np.inf, False, rounding, scale)
     if not training.few:
         return measured
 
@@ -100,12 +114,12 @@ def calibrate(training: Training, encoder: Encoder, templates: Array, rate: floa
     start = tails.USUAL_DISTANCE * min(pictures, 16) ** tails.PER_PICTURE * count**tails.PER_CHANCE
     ceiling = tails.adjusted_usual(start, strangers, count)
     ceiling = float(np.clip(_OWN_MARGIN * own_limit, 0.6 * ceiling, ceiling))
-    return Calibration(rate, np.empty(0), count, len(templates), np.empty(0), ceiling, True, rounding)
+    return Calibration(rate, np.empty(0), count, len(templates), np.empty(0), ceiling, True, rounding, None)
 
 
-def _measure_strangers(training: Training) -> tuple[Array, Array, list[float]]:
-    """Distances to the nearest template, distances of pairs, and the refits' mean people and templates."""
-    strangers, pairs, sizes = [np.empty(0)], [np.empty(0)], []
+def _measure_strangers(training: Training, with_spreads: bool) -> tuple[Array, Array, Array, list[float]]:
+    """Distances to the nearest template, their spreads, distances of pairs, and the refits' people and templates."""
+    strangers, spreads, pairs, sizes = [np.empty(0)], [np.empty(0)], [np.empty(0)], []
     people, random = training.people, np.random.default_rng(0)
     # By first appearance, so that renaming people changes nothing.
     in_order = people[np.sort(np.unique(people, return_index=True)[1])]
@@ -119,13 +133,16 @@ def _measure_strangers(training: Training) -> tuple[Array, Array, list[float]]:
             chosen = _spread(np.flatnonzero(held), 2 * _ENOUGH)
             probes = training.encode(encoder, chosen)
             strangers.append(encoder.nearest(gallery, probes)[0][:, 0])
+            if with_spreads:
+                spreads.append(cohort.spreads(cohort.mean_templates(gallery, owners), probes))
             a, b = random.integers(len(chosen), size=(2, _ENOUGH // 2))
             different = people[chosen[a]] != people[chosen[b]]
             pairs.append(encoder.paired(probes[a[different]], probes[b[different]]))
         sizes.append((len(np.unique(owners)), len(owners)))
         if sum(map(len, strangers)) >= _ENOUGH:
             break
-    return np.concatenate(strangers), np.concatenate(pairs), np.mean(sizes or [(1, 1)], axis=0).tolist()
+    mean_sizes = np.mean(sizes or [(1, 1)], axis=0).tolist()
+    return np.concatenate(strangers), np.concatenate(spreads), np.concatenate(pairs), mean_sizes
 
 
 def _measure_own(training: Training) -> Array:

@@ -9,6 +9,8 @@ from .._types import Array
 #: the pictures a person and of the chances to match; and it is this share of the strangers' first quartile.
 #: Measured on ORL, Yale, Yale B and Georgia Tech, and set near the strictest of them.
 USUAL_DISTANCE, PER_PICTURE, PER_CHANCE, _OF_QUARTILE = 0.036, -0.19, -0.04, 0.83
+#: Real look-alikes are nearer than a curve through the bulk foresees, by about this factor in the rate.
+_CAUTION = 0.55
 #: A few odd distances may tighten what the bulk says by this factor at most.
 MOST_TIGHTENING = 0.85
 
@@ -37,7 +39,7 @@ def lower_quantile(ascending: Array, share: float, people: float) -> float:
     shares = np.linspace(0.1, 0.9, 17)
     slope, offset = np.polyfit(np.log(-np.log1p(-shares)), np.log(np.quantile(ascending, shares)), 1)
     # A curve through few points errs both ways, and erring loose costs more than erring strict saves.
-    cautious = share * min(1, count / 80) * min(1, people / 16)
+    cautious = _CAUTION * share * min(1, count / 80) * min(1, people / 16)
     fitted = float(np.exp(offset) * (-np.log1p(-cautious)) ** slope)
     return float(np.clip(counted, MOST_TIGHTENING * fitted, fitted))
 
