@@ -35,7 +35,20 @@ pub fn zeroed<T: Zeroable>(rows: usize, columns: usize) -> Result<Vec<T>> {
         ensure_headroom()?;
     }
     advise_huge_pages(&mut values);
+    touch_ends(&mut values);
     Ok(values)
+}
+
+/// Sums read a page before they write it. A fresh page then faults twice, and the second fault
+/// interrupts every other thread. Writing first avoids that at the ends, which huge pages miss.
+fn touch_ends<T: Zeroable>(values: &mut [T]) {
+    let (page, end) = (4096usize.div_ceil(size_of::<T>()), (2 << 20) / size_of::<T>());
+    let (head, rest) = values.split_at_mut(end.min(values.len()));
+    let tail = rest.len().saturating_sub(end);
+    for value in head.iter_mut().step_by(page).chain(rest[tail..].iter_mut().step_by(page)) {
+        // Otherwise the optimiser knows that the memory is zero already.
+        *std::hint::black_box(value) = T::zeroed();
+    }
 }
 
 /// Small allocations, and faer's buffer on each thread, abort the process if they fail. So a large
