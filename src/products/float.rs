@@ -13,8 +13,9 @@ use crate::watch;
 const TILING: Tiling = Tiling { edge: 1056, grain: 2 << 20 };
 /// Values converted at a time for one operand, within the depth limits below.
 const BLOCK_VALUES: usize = 1 << 15;
-/// Shallower blocks spend their time on the result; deeper ones let single precision drift.
-const DEPTHS: (usize, usize) = (256, 1024);
+/// In bytes and in values: shallower blocks spend their time on the result; deeper ones let single precision drift.
+const SHALLOWEST_BYTES: usize = 2048;
+const DEEPEST: usize = 1024;
 
 /// The precision of the multiplications. Sums over blocks of depth are always double.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -48,7 +49,8 @@ fn add_blocks<T: Real>(
     add: impl Fn(MatMut<f64>, MatRef<T>, MatRef<T>, Part, &mut Vec<T>) -> Result<()> + Sync,
 ) -> Result<()> {
     TILING.run(out, rows.depth(), part, |[a, b, spare]: &mut [Vec<T>; 3], mut task: Task| {
-        let step = (BLOCK_VALUES / task.rows.len().max(task.columns.len())).clamp(DEPTHS.0, DEPTHS.1);
+        let step =
+            (BLOCK_VALUES / task.rows.len().max(task.columns.len())).clamp(SHALLOWEST_BYTES / size_of::<T>(), DEEPEST);
         let step = task.depths.len().div_ceil(task.depths.len().div_ceil(step)).next_multiple_of(16);
         for depths in pieces(task.depths.clone(), step) {
             let a = rows.block(task.rows.clone(), depths.clone(), a)?;
