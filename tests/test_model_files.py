@@ -101,6 +101,16 @@ def test_foreign_and_newer_files_are_refused_with_the_reason(tmp_path):
             fp.load(path)
 
 
+def test_features_of_an_enormous_shape_are_refused(tmp_path):
+    def change(entry):
+        features = entry["model"]["state"]["fields"]["encoder"]["fields"]["features"]
+        features["state"]["fields"]["shape"]["tuple"][0] = 10**12
+
+    rewrite(FIXTURES / "format-1/recognizer-numbered.safetensors", tmp_path / "model", change)
+    with pytest.raises(ValueError, match="valid model"):
+        fp.load(tmp_path / "model")
+
+
 def places(tree):
     for key in tree if isinstance(tree, dict) else range(len(tree)):
         yield tree, key

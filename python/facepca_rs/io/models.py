@@ -100,12 +100,14 @@ def _read_entry(file: BinaryIO) -> dict[str, Any] | None:
 def _try_out(model: Any) -> None:
     """A checksum vouches for the bytes only. One blank image through the model tests that its parts agree."""
     state = model._fitted
-    if not 0 < math.prod(state.shape) <= MAX_IMAGE_PIXELS:
+    if not all(type(side) is int for side in state.shape) or not 0 < math.prod(state.shape) <= MAX_IMAGE_PIXELS:
         raise ValueError(f"images of shape {state.shape}")
     if isinstance(model, PCANet):
         state.checked()
     blank = np.zeros((1, *state.shape), np.uint8)
     if isinstance(model, FaceRecognizer):
+        if model.features_.image_shape_ != state.shape:
+            raise ValueError("the features are of other images than the gallery")
         if isinstance(model.features_, PCANet):
             model.features_._fitted.checked()
         templates = state.encoder.encode(model._stack(blank))
