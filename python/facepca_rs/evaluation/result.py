@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import fraction
+from .._labels import numbered
 from .._types import Array
 
 
@@ -89,7 +90,7 @@ class Evaluation:
     @property
     def per_person(self) -> dict[Any, float]:
         """Each tried person's accuracy."""
-        names, people = np.unique(self.expected, return_inverse=True)
+        names, people = numbered(self.expected)
         shares = np.bincount(people, self.correct) / np.bincount(people)
         return dict(zip(names.tolist(), shares.tolist(), strict=True))
 

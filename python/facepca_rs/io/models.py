@@ -102,14 +102,13 @@ def _try_out(model: Any) -> None:
     state = model._fitted
     if not all(type(side) is int for side in state.shape) or not 0 < math.prod(state.shape) <= MAX_IMAGE_PIXELS:
         raise ValueError(f"images of shape {state.shape}")
-    if isinstance(model, PCANet):
-        state.checked()
+    features = model.features_ if isinstance(model, FaceRecognizer) else model
+    if features.image_shape_ != state.shape:
+        raise ValueError("the features are of other images than the gallery")
+    if isinstance(features, PCANet):
+        features._fitted.checked()
     blank = np.zeros((1, *state.shape), np.uint8)
     if isinstance(model, FaceRecognizer):
-        if model.features_.image_shape_ != state.shape:
-            raise ValueError("the features are of other images than the gallery")
-        if isinstance(model.features_, PCANet):
-            model.features_._fitted.checked()
         templates = state.encoder.encode(model._stack(blank))
         state._replace(templates=templates).nearest(templates)
         if (

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._labels import numbered
 from .._stack import Stack
 from .._types import Array
 
@@ -19,7 +20,7 @@ _TRUST_IN_TYPICAL = 1.5
 
 
 def mean_templates(templates: Array, people: Array) -> Array:
-    numbers = np.unique(people, return_inverse=True)[1]
+    numbers = numbered(people)[1]
     chosen = numbers < _MOST_PEOPLE
     return _core.class_means(Stack(templates[chosen]), numbers[chosen].tolist()).astype(templates.dtype)
 

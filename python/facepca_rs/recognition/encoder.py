@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from .._checks import one_of
 from .._estimator import Estimator, clone
+from .._labels import numbered
 from .._stack import Stack, empty
 from .._types import Array
 from ..features.base import Transformer
@@ -63,7 +64,7 @@ class Whitening(NamedTuple):
 
     @classmethod
     def fit(cls, features: Array, people: Array, centre: bool) -> "Whitening":
-        numbers = np.unique(people, return_inverse=True)[1].tolist()
+        numbers = numbered(people)[1].tolist()
         mean, directions, damping = _core.fit_whitening(Stack(features), numbers, _SHRINKAGE, _MOST_DIRECTIONS)
         return cls(mean if centre else np.zeros_like(mean), directions.astype(np.float32), damping)
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from .. import _core
 from .._estimator import clone
+from .._labels import numbered
 from .._stack import Stack
 from .._types import Array
 from ..features.base import Transformer
@@ -16,7 +15,7 @@ from .encoder import FEW_PEOPLE, Encoder, Whitening, foreign_input
 
 def mean_images(stack: Stack, people: Array) -> tuple[Stack, Array]:
     """Each person's mean image, and whose it is."""
-    present, numbers = np.unique(people, return_inverse=True)
+    present, numbers = numbered(people)
     means = _core.class_means(stack, numbers.tolist()).astype(stack.dtype, copy=False)
     return Stack(means.reshape(-1, *stack.shape)), present
 
