@@ -15,7 +15,7 @@ import facepca_rs as fp
 import faiss
 import numpy as np
 import peers
-from facepca_rs._types import Array
+from facepca_rs._base.types import Array
 from harness import (
     against,
     crops,

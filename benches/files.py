@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import facepca_rs as fp
 import numpy as np
-from facepca_rs.io.decoding import Pixels
+from facepca_rs.pictures.decoding import Pixels
 from harness import against, data_folder, duration, faces, heading, row, run_sections, timed
 from PIL import Image, ImageOps
 

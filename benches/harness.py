@@ -17,7 +17,7 @@ import facepca_rs as fp
 import numpy as np
 import threadpoolctl
 from facepca_rs import _core
-from facepca_rs._types import Array
+from facepca_rs._base.types import Array
 
 #: OpenBLAS's and OpenMP's threads spin for a while after a call, and would slow the next contender.
 PAUSE = 0.25

@@ -6,7 +6,7 @@ import cv2
 import faiss
 import numpy as np
 import scipy.linalg
-from facepca_rs._types import Array
+from facepca_rs._base.types import Array
 from harness import timed
 from sklearn.decomposition import PCA
 

@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import facepca_rs as fp
 import numpy as np
-from facepca_rs._types import Array
+from facepca_rs._base.types import Array
 from facepca_rs.evaluation.protocols import Protocol
 from harness import against, crops, duration, faces, heading, peak_memory, row, run_sections, timed
 from sklearn.decomposition import PCA

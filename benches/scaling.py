@@ -10,7 +10,7 @@ from pathlib import Path
 
 import facepca_rs as fp
 import numpy as np
-from facepca_rs._types import Array
+from facepca_rs._base.types import Array
 from harness import against, crops, duration, faces, heading, row, run_sections, subspace_sine, timed
 
 CAP = 10**9

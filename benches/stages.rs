@@ -8,10 +8,11 @@ use facepca_rs::images::Images;
 use facepca_rs::matching::{Metric, nearest};
 use facepca_rs::matrix::{Matrix, view, view_mut};
 use facepca_rs::moments::{self, Lines, Sums};
+use facepca_rs::pixels::Resampling;
 use facepca_rs::products::float::{self, Precision};
-use facepca_rs::products::kernels::Kernel;
 use facepca_rs::products::{Centred, Direction, Part, exact};
-use facepca_rs::subspace::pcanet::{self, Network, Pooling, Resampling};
+use facepca_rs::simd::Kernel;
+use facepca_rs::subspace::pcanet::{self, Network, Pooling};
 use facepca_rs::subspace::projection::{back_project, expand, project};
 
 /// Random walks, whose spectrum falls off as that of photographs does.

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import zarr
 from distributed import Client, LocalCluster
-from facepca_rs import _stack
+from facepca_rs._base import stack
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -141,7 +141,7 @@ SOURCES = {
 @pytest.mark.parametrize("kind", SOURCES)
 def test_lazy_sources_are_read_in_blocks(images, kind, tmp_path, monkeypatch):
     source = SOURCES[kind](images, tmp_path)
-    monkeypatch.setattr(_stack, "BLOCK_BYTES", 25 * images[0].size * source.dtype.itemsize)
+    monkeypatch.setattr(stack, "BLOCK_BYTES", 25 * images[0].size * source.dtype.itemsize)
     makers = [
         lambda s=s, z=z: fp.Eigenfaces(5, solver=s, standardize=z)
         for s in ("gram", "covariance", "passes")
@@ -160,7 +160,7 @@ def test_lazy_sources_are_read_in_blocks(images, kind, tmp_path, monkeypatch):
 
 
 def test_large_float_arrays_of_bytes_stay_exact(images, monkeypatch):
-    monkeypatch.setattr(_stack, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(stack, "BLOCK_BYTES", 2000)
     for solver in ("gram", "covariance"):
         np.testing.assert_array_equal(
             *(fp.Eigenfaces(5, solver=solver).fit(X).singular_values_ for X in (images, images * 1.0))

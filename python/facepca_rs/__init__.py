@@ -3,16 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._checks import NotFittedError
+from ._base.checks import NotFittedError
+from ._base.progress import progress
+from ._base.threads import get_num_threads, set_num_threads
 from ._core import __version__
-from ._progress import progress
-from ._threads import get_num_threads, set_num_threads
 from .features.eigenfaces import Eigenfaces
 from .features.fisherfaces import Fisherfaces
 from .features.pcanet import PCANet
 from .features.twodpca import TwoDPCA
 from .primitives import covariance, eigh, image_covariance, nearest
-from .recognizer import FaceRecognizer, Identification
+from .recognition.recognizer import FaceRecognizer, Identification
 
 __all__ = [
     "Eigenfaces",
@@ -41,23 +41,23 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from .datasets.faces import Faces, load_faces
+    from .datasets.synthetic import synthetic_faces
+    from .datasets.unlabelled import read_images
     from .evaluation.result import Evaluation
     from .evaluation.run import evaluate
-    from .io.faces import Faces, load_faces
-    from .io.models import load, save
-    from .io.pictures import read_images
-    from .synthetic import synthetic_faces
+    from .storage.models import load, save
 else:
     # Loaded on first use, so that importing the package costs little more than importing NumPy.
     _HOMES = {
         "Evaluation": "evaluation.result",
         "evaluate": "evaluation.run",
-        "Faces": "io.faces",
-        "load_faces": "io.faces",
-        "load": "io.models",
-        "save": "io.models",
-        "read_images": "io.pictures",
-        "synthetic_faces": "synthetic",
+        "Faces": "datasets.faces",
+        "load_faces": "datasets.faces",
+        "load": "storage.models",
+        "save": "storage.models",
+        "read_images": "datasets.unlabelled",
+        "synthetic_faces": "datasets.synthetic",
     }
 
     def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias, type_check_only
 
-from ._types import Amount, Array
+from ._base.types import Amount, Array
 
 @type_check_only
 class _Source(Protocol):

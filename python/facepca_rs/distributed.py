@@ -3,9 +3,9 @@
 import functools
 from typing import Any, TypeVar
 
-from ._estimator import clone
-from ._extras import needs_extra
-from ._types import Array
+from ._base.estimator import clone
+from ._base.extras import needs_extra
+from ._base.types import Array
 from .features.decomposition import Decomposition
 
 with needs_extra("dask", "facepca_rs.distributed"):

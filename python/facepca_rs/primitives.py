@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._checks import one_of, whole_number
-from ._stack import Stack
-from ._sums import accumulate, image_sides, pixel_sides
-from ._types import Array, Images
+from ._base.checks import one_of, whole_number
+from ._base.stack import Stack
+from ._base.sums import accumulate, image_sides, pixel_sides
+from ._base.types import Array, Images
 
 METRICS = ("euclidean", "cosine", "manhattan", "yang")
 

@@ -6,7 +6,7 @@ use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::matrix::ensure_headroom;
+use crate::memory::ensure_headroom;
 use crate::watch;
 
 pyo3::create_exception!(facepca_rs._core, InputError, PyValueError, "The data cannot give what was asked of it.");
@@ -39,7 +39,7 @@ impl From<Error> for PyErr {
 fn poll(stage: &'static str, fraction: f64) -> bool {
     let report = |py: Python| {
         py.check_signals()?;
-        py.import("facepca_rs._progress")?.call_method1("report", (stage, fraction)).map(drop)
+        py.import("facepca_rs._base.progress")?.call_method1("report", (stage, fraction)).map(drop)
     };
     Python::try_attach(report).is_some_and(|outcome| outcome.map_err(stop_because).is_ok())
 }

@@ -3,6 +3,7 @@
 mod arrays;
 mod call;
 mod discriminant;
+mod eigen;
 mod matching;
 mod moments;
 mod pcanet;
@@ -20,11 +21,11 @@ mod _core {
     #[pymodule_export]
     use super::discriminant::{class_means, fit_fisherfaces, fit_whitening, whiten};
     #[pymodule_export]
+    use super::eigen::eigh;
+    #[pymodule_export]
     use super::matching::{distance_table, nearest, paired_distances};
     #[pymodule_export]
-    use super::moments::{
-        accumulate, check_sums, eigh, ensure_memory, finish, merge, roughness, standardizing_weights,
-    };
+    use super::moments::{accumulate, check_sums, finish, merge, roughness, standardizing_weights};
     #[pymodule_export]
     use super::pcanet::{apply_pcanet, fit_pcanet};
     #[pymodule_export]
@@ -35,6 +36,11 @@ mod _core {
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn ensure_memory(size: f64) -> PyResult<()> {
+        Ok(crate::memory::ensure_available(size)?)
+    }
 
     #[pyfunction]
     fn get_num_threads() -> usize {
@@ -48,6 +54,6 @@ mod _core {
 
     #[pyfunction]
     fn kernel_name() -> &'static str {
-        crate::products::kernels::Kernel::best().name
+        crate::simd::Kernel::best().name
     }
 }

@@ -1,16 +1,14 @@
-//! Sums, covariances and eigenpairs.
+//! Sums and covariances.
 
-use faer::MatRef;
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::arrays::{Rows, Table, Vector, slice, slice_of, table, transposed};
 use super::call::detached;
 use super::source::Stack;
-use crate::eigen;
 use crate::error::{Result, require};
 use crate::images::Source;
-use crate::matrix::{ensure_available, mirror, view_mut};
+use crate::matrix::{mirror, view_mut};
 use crate::moments::{self, Lines, Sums};
 use crate::products::Direction;
 use crate::products::float::Precision;
@@ -89,26 +87,6 @@ pub fn standardizing_weights<'py>(
 ) -> PyResult<Vector<'py>> {
     let (images, mean) = (rows.images_of(mean.len())?, slice_of(&mean, mean.len())?);
     Ok(detached(py, || moments::standardizing_weights(&images, mean))?.into_pyarray(py))
-}
-
-#[pyfunction]
-pub fn eigh<'py>(
-    py: Python<'py>,
-    matrix: PyReadonlyArray2<'py, f64>,
-    count: usize,
-    tolerance: f64,
-) -> PyResult<(Vector<'py>, Table<'py>)> {
-    let matrix = MatRef::from_column_major_slice(slice(&matrix)?, matrix.shape()[1], matrix.shape()[0]);
-    let pairs = detached(py, || {
-        eigen::ensure_symmetric(matrix, tolerance)?;
-        eigen::largest(matrix, count)
-    })?;
-    Ok((pairs.values.into_pyarray(py), transposed(py, pairs.vectors)?))
-}
-
-#[pyfunction]
-pub fn ensure_memory(size: f64) -> PyResult<()> {
-    Ok(ensure_available(size)?)
 }
 
 #[pyfunction]

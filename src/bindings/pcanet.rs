@@ -7,8 +7,9 @@ use super::arrays::{Output, Rows, Table, slice, transposed, writable};
 use super::call::detached;
 use crate::error::{Result, require};
 use crate::images::Images;
+use crate::pixels::Resampling;
 use crate::products::Real;
-use crate::subspace::pcanet::{self, Network, Pooling, Resampling};
+use crate::subspace::pcanet::{self, Network, Pooling};
 
 /// The images' height and width, the working size, the patch size, and whether to mirror.
 type Geometry = (usize, usize, usize, usize, bool);

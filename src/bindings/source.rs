@@ -8,7 +8,8 @@ use pyo3::prelude::*;
 use super::arrays::{Rows, Table, table};
 use super::call::{detached, stop_because};
 use crate::error::{Result, require};
-use crate::images::{self, Extent, Images, Source};
+use crate::images::{Extent, Images, Source};
+use crate::pixels;
 
 pub struct Stack {
     object: Py<PyAny>,
@@ -48,5 +49,5 @@ impl Source for Stack {
 #[pyfunction]
 pub fn as_bytes<'py>(py: Python<'py>, rows: Rows<'py>) -> PyResult<Option<Table<'py, u8>>> {
     let images = rows.images()?;
-    detached(py, || images::as_bytes(images))?.map(|bytes| table(py, bytes, images.count, images.size)).transpose()
+    detached(py, || pixels::as_bytes(images))?.map(|bytes| table(py, bytes, images.count, images.size)).transpose()
 }

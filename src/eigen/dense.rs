@@ -5,8 +5,8 @@ use faer::MatRef;
 use super::{Eigenpairs, householder};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
-use crate::products::kernels::vectorized;
 use crate::products::vectors::largest_magnitude;
+use crate::simd::vectorized;
 
 /// nalgebra's solver is the faster up to here.
 const SMALL: usize = 25;

@@ -9,11 +9,12 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use super::tridiagonal::Tridiagonal;
 use crate::error::Result;
-use crate::matrix::{Matrix, pieces, scratch, view, view_mut, zeroed, zeros};
+use crate::matrix::{Matrix, pieces, view, view_mut, zeros};
+use crate::memory::{scratch, zeroed};
 use crate::products::Part;
 use crate::products::float::serial;
-use crate::products::kernels::vectorized;
 use crate::products::vectors::dot;
+use crate::simd::vectorized;
 use crate::{threads, watch};
 
 const LANES: usize = 8;

@@ -6,10 +6,11 @@ use super::orthogonal::{finish_block, lengths, orthonormalize, project_out};
 use super::selection::{Amount, Selection};
 use super::{Eigenpairs, dense};
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, view, view_mut, zeroed, zeros};
+use crate::matrix::{Matrix, view, view_mut, zeros};
+use crate::memory::zeroed;
 use crate::products::float::product;
-use crate::products::kernels::vectorized;
 use crate::products::vectors::largest_magnitude;
+use crate::simd::vectorized;
 use crate::watch;
 
 pub type Operator<'a> = dyn FnMut(MatRef<f64>) -> Result<Matrix> + 'a;

@@ -13,9 +13,9 @@ pub use selection::{Amount, Wanted};
 
 use crate::error::{Error, Result, require};
 use crate::matrix::{Matrix, pieces, update_columns};
-use crate::products::kernels::vectorized;
 use crate::products::symmetric::Symmetric;
 use crate::products::vectors::largest_magnitude;
+use crate::simd::vectorized;
 use crate::threads;
 use lanczos::Lanczos;
 use selection::Selection;

@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 use crate::matrix::{Matrix, pieces, view};
 use crate::products::Part;
 use crate::products::float::{add_scaled, product};
-use crate::products::kernels::vectorized;
 use crate::products::vectors::dot;
+use crate::simd::vectorized;
 
 /// A vector that keeps this much of its length in a round is orthogonal to within ten roundings.
 const SAFE_LENGTH: f64 = 0.1;

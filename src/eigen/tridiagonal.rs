@@ -9,9 +9,10 @@ use faer::{ColRef, Par};
 
 use super::orthogonal::orthonormalize;
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, copy_of, ensure_available, scratch, view, view_mut, zeros};
-use crate::products::kernels::vectorized;
+use crate::matrix::{Matrix, copy_of, view, view_mut, zeros};
+use crate::memory::{ensure_available, scratch};
 use crate::products::vectors::dot;
+use crate::simd::vectorized;
 use crate::threads;
 
 /// Eigenvalues bisected side by side, enough to hide the latency of a division.

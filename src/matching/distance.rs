@@ -2,10 +2,10 @@
 
 use crate::error::{Error, Result};
 use crate::images::{Images, Pixel, with_pixels};
-use crate::matrix::zeroed;
+use crate::memory::zeroed;
 use crate::products::Centred;
-use crate::products::kernels::vectorized;
 use crate::products::vectors::{dot, sum_pairs};
+use crate::simd::vectorized;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Metric {

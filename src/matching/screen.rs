@@ -6,11 +6,11 @@ use faer::{Accum, MatMut, MatRef};
 use super::distance::{Metric, inverse_length};
 use crate::error::Result;
 use crate::images::Pixel;
-use crate::matrix::scratch;
+use crate::memory::scratch;
 use crate::products::Part;
 use crate::products::float::serial;
-use crate::products::kernels::vectorized;
 use crate::products::vectors::dot;
+use crate::simd::vectorized;
 
 /// Vectors in single precision: moved near the origin, or for the cosine scaled to unit length.
 #[derive(Default)]

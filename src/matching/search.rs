@@ -8,8 +8,9 @@ use super::distance::{Metric, Query};
 use super::screen::{Block, cut_off};
 use crate::error::{Result, require};
 use crate::images::{Images, Pixel, with_pixels};
-use crate::matrix::{ensure_available, pieces, zeroed};
-use crate::products::kernels::vectorized;
+use crate::matrix::pieces;
+use crate::memory::{ensure_available, zeroed};
+use crate::simd::vectorized;
 use crate::{moments, threads, watch};
 
 /// With fewer queries, converting the gallery for a matrix product costs more than it saves.

@@ -6,8 +6,8 @@ use crate::images::{Images, with_pixels};
 use crate::matrix::{Matrix, update_columns, view_mut, zeros};
 use crate::moments::squared_lengths;
 use crate::products::float::{Precision, add_product};
-use crate::products::kernels::vectorized;
 use crate::products::{Centred, Part};
+use crate::simd::vectorized;
 use crate::{moments, threads};
 
 /// One query a column. Euclidean and cosine distances come from a matrix product, so unlike those

@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::images::{Images, Source};
 use crate::matrix::{Matrix, pieces, update_columns, view_mut, zeros};
 use crate::products::float::{self, Precision};
-use crate::products::kernels::{Kernel, vectorized};
 use crate::products::{Centred, Part, exact};
+use crate::simd::{Kernel, vectorized};
 use crate::watch;
 
 /// The lower triangle of `(xᵢ − mean) · (xⱼ − mean) · wᵢ · wⱼ`, where `mean` is the source's own.

@@ -3,10 +3,11 @@
 use super::ensure_finite;
 use crate::error::Result;
 use crate::images::{Images, Pixel, Source, with_pixels};
-use crate::matrix::{pieces, scratch, zeroed};
+use crate::matrix::pieces;
+use crate::memory::{scratch, zeroed};
 use crate::products::Centred;
-use crate::products::kernels::vectorized;
 use crate::products::vectors::{dot, largest_magnitude, sum_pairs};
+use crate::simd::vectorized;
 use crate::threads;
 
 /// Bytes that are worth a task of their own.

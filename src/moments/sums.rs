@@ -8,11 +8,12 @@ use super::mean::{add_byte_sums, mean};
 use super::{ensure_finite, rounded};
 use crate::error::{Result, require};
 use crate::images::{Images, Source};
-use crate::matrix::{Matrix, update_columns, view_mut, zeroed, zeros};
+use crate::matrix::{Matrix, update_columns, view_mut, zeros};
+use crate::memory::zeroed;
 use crate::products::exact::{self, MOST_TERMS};
 use crate::products::float::{self, Precision};
-use crate::products::kernels::{Kernel, vectorized};
 use crate::products::{Centred, Direction, Operand, Part};
+use crate::simd::{Kernel, vectorized};
 use crate::{threads, watch};
 
 /// Which scatter matrix: that between the rows, or the columns, of images `width` wide. The

@@ -9,12 +9,13 @@ use bytemuck::Zeroable;
 use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 
-use super::kernels::{Block, GROUP, Kernel, LANES, Line, STEPS, vectorized};
 use super::operand::Operand;
 use super::packing::{Packer, add_vector_sums, steps};
 use super::tiling::{Part, Task, Tiling};
 use crate::error::{Error, Result};
-use crate::matrix::{contiguous, pieces, scratch};
+use crate::matrix::{contiguous, pieces};
+use crate::memory::scratch;
+use crate::simd::{Block, GROUP, Kernel, LANES, Line, STEPS, vectorized};
 use crate::watch;
 
 pub const MOST_TERMS: u64 = (1 << 53) / (255 * 255);

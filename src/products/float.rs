@@ -7,7 +7,8 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::operand::{Operand, Real};
 use super::tiling::{Part, Task, Tiling};
 use crate::error::Result;
-use crate::matrix::{Matrix, contiguous, pieces, scratch, view_mut, zeros};
+use crate::matrix::{Matrix, contiguous, pieces, view_mut, zeros};
+use crate::memory::scratch;
 use crate::watch;
 
 const TILING: Tiling = Tiling { edge: 1056, grain: 2 << 20 };
@@ -67,15 +68,15 @@ fn add_single(out: MatMut<f64>, a: MatRef<f32>, b: MatRef<f32>, part: Part, buff
     let (rows, columns) = out.shape();
     let product = scratch(buffer, rows * columns)?;
     serial(MatMut::from_column_major_slice_mut(product, rows, columns), Accum::Replace, a, b, 1.0, part);
-    super::kernels::vectorized!(for (j, (column, terms)) in
-        out.col_iter_mut().zip(product.chunks_exact(rows)).enumerate()
-    {
-        let column = contiguous(column);
-        let first = if part == Part::Lower { j } else { 0 };
-        for (entry, &term) in column[first..].iter_mut().zip(&terms[first..]) {
-            *entry += f64::from(term);
+    crate::simd::vectorized!(
+        for (j, (column, terms)) in out.col_iter_mut().zip(product.chunks_exact(rows)).enumerate() {
+            let column = contiguous(column);
+            let first = if part == Part::Lower { j } else { 0 };
+            for (entry, &term) in column[first..].iter_mut().zip(&terms[first..]) {
+                *entry += f64::from(term);
+            }
         }
-    });
+    );
     Ok(())
 }
 

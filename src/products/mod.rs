@@ -2,7 +2,6 @@
 
 pub mod exact;
 pub mod float;
-pub mod kernels;
 mod operand;
 mod packing;
 pub mod symmetric;

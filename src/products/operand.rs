@@ -5,10 +5,10 @@ use std::ops::Range;
 use bytemuck::Pod;
 use faer::MatRef;
 
-use super::kernels::vectorized;
 use crate::error::Result;
 use crate::images::{Images, Pixel, with_pixels};
-use crate::matrix::padded_lines;
+use crate::memory::padded_lines;
+use crate::simd::vectorized;
 
 /// A float type that products are computed in.
 pub trait Real: Pixel + Pod + faer::traits::RealField {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::kernels::{Kernel, LANES, Line, vectorized};
 use super::operand::{Direction, Operand};
 use crate::error::Result;
-use crate::matrix::{pieces, scratch};
+use crate::matrix::pieces;
+use crate::memory::scratch;
+use crate::simd::{Kernel, LANES, Line, vectorized};
 
 /// Steps staged at a time for column vectors: few enough to stay in the first-level cache.
 const STAGED_STEPS: usize = 8;
@@ -86,7 +87,7 @@ fn interleave<const PER_WORD: usize>(staged: &[u8], lanes: usize, panels: &mut [
 #[inline(always)]
 pub(super) fn add_vector_sums(panel: &[Line], sums: &mut Line) {
     // Each 16-bit half takes two bytes a step, which is safe for 128 steps.
-    const _: () = assert!(super::kernels::STEPS * 2 * 255 < 1 << 16);
+    const _: () = assert!(crate::simd::STEPS * 2 * 255 < 1 << 16);
     let mut halves = [0u32; LANES];
     for line in panel {
         for (half, word) in halves.iter_mut().zip(line.0) {

@@ -1,9 +1,9 @@
 use super::float::Precision;
-use super::kernels::Kernel;
 use super::symmetric::Symmetric;
 use super::*;
 use crate::images::Images;
 use crate::matrix::{Matrix, view, view_mut};
+use crate::simd::Kernel;
 use crate::testing::{bytes, uniform};
 
 /// One vector a row, gathered the slow way.

@@ -11,8 +11,8 @@ use crate::matrix::{Matrix, copy_of, update_columns, view, view_mut, zeros};
 use crate::moments::{self, Lines, Sums};
 use crate::products::Centred;
 use crate::products::float::Precision;
-use crate::products::kernels::vectorized;
 use crate::products::vectors::dot;
+use crate::simd::vectorized;
 use crate::watch;
 
 /// Past this order a square matrix (0.5 GB) costs more than passes over the data, for few components.

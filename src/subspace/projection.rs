@@ -4,11 +4,12 @@ use faer::{Accum, MatMut, MatRef};
 
 use crate::error::{Error, Result};
 use crate::images::{Images, with_pixels};
-use crate::matrix::{Matrix, copy_of, padded_lines, pieces, scratch, view_mut, zeroed, zeros};
+use crate::matrix::{Matrix, copy_of, pieces, view_mut, zeros};
+use crate::memory::{padded_lines, scratch, zeroed};
 use crate::products::float::{self, Precision};
-use crate::products::kernels::vectorized;
 use crate::products::vectors::{all_finite, dot};
 use crate::products::{Centred, Part, Real};
+use crate::simd::vectorized;
 use crate::{threads, watch};
 
 /// Up to this many images, reading the basis is the whole cost and plain dot products are fastest.

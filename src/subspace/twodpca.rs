@@ -5,12 +5,13 @@ use faer::{Accum, MatMut, MatRef};
 use crate::eigen::{self, Amount, Spectrum, Wanted};
 use crate::error::{Error, Result, require};
 use crate::images::Source;
-use crate::matrix::{scratch, view};
+use crate::matrix::view;
+use crate::memory::scratch;
 use crate::moments::{Lines, Sums};
 use crate::products::float::{Precision, serial};
-use crate::products::kernels::vectorized;
 use crate::products::vectors::all_finite;
 use crate::products::{Centred, Direction, Part, Real};
+use crate::simd::vectorized;
 use crate::{threads, watch};
 
 /// The spectrum of each side in `sums`, with variances over N as in Yang et al.

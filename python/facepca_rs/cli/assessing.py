@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from .._core import InputError
-from ..io.atomic import write_atomically
 from ..recognition.encoder import METHODS
-from ..recognizer import FaceRecognizer
+from ..recognition.recognizer import FaceRecognizer
+from ..storage.atomic import write_atomically
 from . import files, options, terminal
 
 if TYPE_CHECKING:
+    from ..datasets.faces import Faces
     from ..evaluation.result import Evaluation
-    from ..io.faces import Faces
 
 #: Where the report's curves of accuracy against components are measured.
 _CURVE = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200)
@@ -93,8 +93,8 @@ def demo(
     as_json: options.Json = False,
 ) -> None:
     """Compare the methods on synthetic faces, and write their pictures and a report."""
+    from ..datasets.synthetic import synthetic_faces
     from ..report import overview_figures, render_report
-    from ..synthetic import synthetic_faces
 
     page_path, pictures = output / "report.html", {name: output / f"{name}.png" for name in _DEMO_PICTURES}
     with terminal.progress_bar():

@@ -6,10 +6,10 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from .._types import Array
-from ..io.atomic import write_atomically
-from ..io.models import load, save
-from ..recognizer import FaceRecognizer
+from .._base.types import Array
+from ..recognition.recognizer import FaceRecognizer
+from ..storage.atomic import write_atomically
+from ..storage.models import load, save
 
 #: What our PNG files say made them.
 SOFTWARE = "facepca_rs"

@@ -8,10 +8,10 @@ import numpy as np
 from typer import Argument, Option
 
 from .. import _core
+from ..datasets.unlabelled import find_images, read_images
 from ..features.eigenfaces import Eigenfaces
-from ..io.models import load
-from ..io.pictures import find_images, read_images
-from ..recognizer import FaceRecognizer
+from ..recognition.recognizer import FaceRecognizer
+from ..storage.models import load
 from . import files, options, terminal
 
 #: Names listed in a table; JSON has them all.

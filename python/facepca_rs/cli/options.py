@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from .._types import Amount
+from .._base.types import Amount
 from ..primitives import METRICS
 from ..recognition.encoder import METHODS, make_features
-from ..recognizer import FaceRecognizer
+from ..recognition.recognizer import FaceRecognizer
 from .terminal import note
 
 if TYPE_CHECKING:
-    from ..io.faces import Faces
+    from ..datasets.faces import Faces
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder, archive, list or MATLAB file of labelled faces.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
@@ -106,7 +106,7 @@ class Recipe:
 
 
 def read_faces(path: Path, size: str | None, quiet: bool = False) -> "Faces[Any]":
-    from ..io.faces import load_faces
+    from ..datasets.faces import load_faces
 
     shape = None if size is None else parse_pair(size)
     if size is not None and (shape is None or 0 in shape):

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from .._progress import step
-from ..io.models import is_model_file, save
-from ..io.pictures import find_images, read_images
-from ..recognizer import FaceRecognizer
+from .._base.progress import step
+from ..datasets.unlabelled import find_images, read_images
+from ..recognition.recognizer import FaceRecognizer
+from ..storage.models import is_model_file, save
 from . import files, options, terminal
 
 Name = Annotated[str, Argument(metavar="NAME", help="The person's label.")]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from .._progress import progress
+from .._base.progress import progress
 
 #: Control characters, line breaks, undecodable bytes, and the marks that reorder a line.
 _UNPRINTABLE = {"Cc", "Zl", "Zp", "Cs"}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._labels import place_within_person
-from .._types import Array
+from .._base.labels import place_within_person
+from .._base.types import Array
 
 _FORMS = "'first:P', 'random:P', 'open:P', 'kfold:K' or 'loo'"
 

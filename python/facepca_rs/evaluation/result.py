@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import fraction
-from .._labels import numbered
-from .._types import Array
+from .._base.checks import fraction
+from .._base.labels import numbered
+from .._base.types import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._checks import whole_number
-from .._estimator import clone
-from .._labels import as_labels, numbered
-from .._progress import step
-from .._stack import Stack
-from .._types import Array, Images
+from .._base.checks import whole_number
+from .._base.estimator import clone
+from .._base.labels import as_labels, numbered
+from .._base.progress import step
+from .._base.stack import Stack
+from .._base.types import Array, Images
 from ..recognition.encoder import Encoder, make_features
-from ..recognizer import FaceRecognizer, Gallery
+from ..recognition.recognizer import FaceRecognizer, Gallery
 from .protocols import Protocol
 from .result import Evaluation
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._estimator import Estimator, State
-from .._stack import Stack, empty
-from .._types import Array, Images
+from .._base.estimator import Estimator, State
+from .._base.stack import Stack, empty
+from .._base.types import Array, Images
 
 
 class Transformer(Estimator[State], ABC):

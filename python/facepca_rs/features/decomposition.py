@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._checks import amount
-from .._estimator import clone
-from .._stack import Stack
-from .._sums import Side, Sums, accumulate
-from .._types import Array, Images, Shape
+from .._base.checks import amount
+from .._base.estimator import clone
+from .._base.stack import Stack
+from .._base.sums import Side, Sums, accumulate
+from .._base.types import Array, Images, Shape
 from .base import Transformer
 
 

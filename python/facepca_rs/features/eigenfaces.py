@@ -4,10 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import _checks, _core
-from .._stack import Stack, empty
-from .._sums import Side, Sums, pixel_sides
-from .._types import Amount, Array, Images
+from .. import _core
+from .._base import checks
+from .._base.stack import Stack, empty
+from .._base.sums import Side, Sums, pixel_sides
+from .._base.types import Amount, Array, Images
 from .decomposition import Decomposition, Spectrum, leading
 
 #: Up to this many pixels the sums (8 MB) are kept unasked, so that the model can be continued.
@@ -56,12 +57,12 @@ class Eigenfaces(Decomposition):
         self.solver = solver
 
     def _settings(self) -> dict[str, Any]:
-        _checks.one_of("solver", self.solver, ("auto", "gram", "covariance", "passes"))
+        checks.one_of("solver", self.solver, ("auto", "gram", "covariance", "passes"))
         return {
-            "n_components": _checks.amount(self.n_components),
-            "whiten": _checks.flag("whiten", self.whiten),
-            "standardize": _checks.flag("standardize", self.standardize),
-            "skip": _checks.whole_number("skip", self.skip, least=0),
+            "n_components": checks.amount(self.n_components),
+            "whiten": checks.flag("whiten", self.whiten),
+            "standardize": checks.flag("standardize", self.standardize),
+            "skip": checks.whole_number("skip", self.skip, least=0),
         }
 
     def fit(self, X: Images, y: Any = None) -> Self:

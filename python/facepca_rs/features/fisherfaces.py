@@ -4,10 +4,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .. import _checks, _core
-from .._labels import as_labels, numbered
-from .._stack import Stack
-from .._types import Amount, Array, Images, Shape
+from .. import _core
+from .._base import checks
+from .._base.labels import as_labels, numbered
+from .._base.stack import Stack
+from .._base.types import Amount, Array, Images, Shape
 from .base import Transformer
 from .decomposition import Spectrum
 
@@ -44,7 +45,7 @@ class Fisherfaces(Transformer[Discriminants]):
 
     def fit(self, X: Images, y: Any = None) -> Self:
         """Learn from images, (N, H, W) or (N, D), and their labels."""
-        amount, shrinkage = _checks.amount(self.n_components), _checks.positive("shrinkage", self.shrinkage)
+        amount, shrinkage = checks.amount(self.n_components), checks.positive("shrinkage", self.shrinkage)
         stack = Stack(X)
         _, people = numbered(as_labels(y, stack.count))
         mean, spectrum = _core.fit_fisherfaces(stack, people.tolist(), amount, shrinkage)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .. import _core
-from .._checks import flag, whole_number
-from .._stack import Stack, empty
-from .._types import Array, Images, Shape
+from .._base.checks import flag, whole_number
+from .._base.stack import Stack, empty
+from .._base.types import Array, Images, Shape
 from .base import Transformer
 
 #: Each image gives thousands of patches, so more images than this do not change the filters.

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import _checks, _core
-from .._stack import Stack, empty
-from .._sums import Side, Sums, image_sides
-from .._types import Amount, Array, Images
+from .. import _core
+from .._base import checks
+from .._base.stack import Stack, empty
+from .._base.sums import Side, Sums, image_sides
+from .._base.types import Amount, Array, Images
 from .decomposition import Decomposition, leading
 
 #: The left and the right factor, with their vectors as columns; None for an unused side.
@@ -40,10 +41,10 @@ class TwoDPCA(Decomposition):
         self.side = side
 
     def _settings(self) -> dict[str, Any]:
-        side = _checks.one_of("side", self.side, ("right", "left", "both"))
+        side = checks.one_of("side", self.side, ("right", "left", "both"))
         return {
             "side": side,
-            "n_components": [_checks.amount(item) for item in _per_side(self.n_components, side)],
+            "n_components": [checks.amount(item) for item in _per_side(self.n_components, side)],
         }
 
     def fit(self, X: Images, y: Any = None) -> Self:

@@ -1,6 +1,6 @@
 """Matplotlib figures of models and evaluations. None of them touches pyplot or needs a display."""
 
-from .._extras import needs_extra
+from .._base.extras import needs_extra
 
 with needs_extra("plot", "plotting"):
     from .components import eigenfaces, feature_images, mean_face, reconstructions

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..evaluation.result import Evaluation
-from ..recognizer import FaceRecognizer
+from ..recognition.recognizer import FaceRecognizer
 
 
 def features_of(model: Any, *kinds: type) -> Any:

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from .._stack import Stack
-from .._types import Array
+from .._base.stack import Stack
+from .._base.types import Array
 from ._figure import FaceFigure, literal
 
 #: Inches.

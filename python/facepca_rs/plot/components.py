@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from .._checks import whole_number
-from .._labels import as_labels
-from .._stack import Stack
-from .._types import Array, Images
+from .._base.checks import whole_number
+from .._base.labels import as_labels
+from .._base.stack import Stack
+from .._base.types import Array, Images
 from ..features.eigenfaces import Eigenfaces
 from ..features.fisherfaces import Fisherfaces
 from ..features.twodpca import TwoDPCA

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from .._types import Array
+from .._base.types import Array
 from ..evaluation.result import Evaluation
 from ..features.eigenfaces import Eigenfaces
 from ..features.fisherfaces import Fisherfaces

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from natsort import natsorted
 
-from .._checks import whole_number
-from .._stack import Stack
-from .._types import Images
+from .._base.checks import whole_number
+from .._base.stack import Stack
+from .._base.types import Images
 from ..evaluation.result import Evaluation
 from ._figure import FaceFigure, literal, shortened
 from ._inputs import checked_evaluation

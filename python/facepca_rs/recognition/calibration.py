@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._labels import place_within_person
-from .._progress import step
-from .._types import Array
+from .._base.labels import place_within_person
+from .._base.progress import step
+from .._base.types import Array
 from ..features.pcanet import PCANet
 from . import cohort, tails
 from .cohort import Cohort

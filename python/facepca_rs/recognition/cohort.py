@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._labels import numbered
-from .._stack import Stack
-from .._types import Array
+from .._base.labels import numbered
+from .._base.stack import Stack
+from .._base.types import Array
 
 _MOST_PEOPLE = 128
 #: How much the typical spread counts beside a probe's own, which few people measure only roughly.

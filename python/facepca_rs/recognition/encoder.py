@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._checks import one_of
-from .._estimator import Estimator, clone
-from .._labels import numbered
-from .._stack import Stack, empty
-from .._types import Array
+from .._base.checks import one_of
+from .._base.estimator import Estimator, clone
+from .._base.labels import numbered
+from .._base.stack import Stack, empty
+from .._base.types import Array
 from ..features.base import Transformer
 from ..features.eigenfaces import Eigenfaces
 from ..features.fisherfaces import Fisherfaces

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .. import _core
-from .._stack import Stack
-from .._types import Array
+from .._base.stack import Stack
+from .._base.types import Array
 
 #: Photographs of faces have a roughness below 0.3 or so, and noise has 1.
 _USUAL_ROUGHNESS, _NEAR_NOISE = 0.6, 0.9

@@ -7,9 +7,9 @@ person's next picture than any single picture does. Newcomers get such means as 
 import numpy as np
 
 from .. import _core
-from .._labels import numbered, place_within_person
-from .._stack import Stack
-from .._types import Array
+from .._base.labels import numbered, place_within_person
+from .._base.stack import Stack
+from .._base.types import Array
 
 #: Where a template comes from: a picture of a person whom the fit has seen, one of anyone else, or a mean.
 LEARNT, NEWCOMER, POOLED = 0, 1, 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._types import Array
+from .._base.types import Array
 
 #: The default features' distances differ little between face sets while they are not centred, as for few
 #: people. One stranger in a hundred comes this near one picture; the distance falls by these powers of

@@ -3,10 +3,10 @@
 from typing import Any
 
 from .. import _core
-from .._estimator import clone
-from .._labels import numbered
-from .._stack import Stack
-from .._types import Array
+from .._base.estimator import clone
+from .._base.labels import numbered
+from .._base.stack import Stack
+from .._base.types import Array
 from ..features.base import Transformer
 from ..features.decomposition import Decomposition
 from ..features.pcanet import PCANet

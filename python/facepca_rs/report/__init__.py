@@ -1,6 +1,6 @@
 """A data set and its evaluations as one self-contained HTML page."""
 
-from .._extras import needs_extra
+from .._base.extras import needs_extra
 
 with needs_extra("plot", "a report"):
     from .overview import overview_figures

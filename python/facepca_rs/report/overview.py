@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .. import plot
-from .._stack import Stack
-from .._types import Array
+from .._base.stack import Stack
+from .._base.types import Array
+from ..datasets.faces import Faces
 from ..features.eigenfaces import Eigenfaces
 from ..features.twodpca import TwoDPCA
-from ..io.faces import Faces
 from ..plot._tiles import read_picture, shrunk
 
 _MOST_PICTURES, _MOST_SIDE, _MOST_COMPONENTS, _EXAMPLES = 3000, 200, 100, 6

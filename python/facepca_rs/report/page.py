@@ -11,10 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from .. import plot
+from .._base.progress import report, step
 from .._core import __version__
-from .._progress import report, step
+from ..datasets.faces import Faces
 from ..evaluation.result import Evaluation
-from ..io.faces import Faces
 from ..plot._inputs import checked_evaluation
 from .files import FileNames
 from .overview import Overview

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
+from .._base.types import Array
 from ..plot._tiles import shared_levels
 from .overview import Overview
 

@@ -3,20 +3,20 @@
 
 mod plane;
 mod pooling;
-mod resampling;
 
 use faer::{Accum, MatRef};
 
 pub use pooling::Pooling;
-pub use resampling::Resampling;
 
 use crate::eigen::{self, Amount};
 use crate::error::{Result, require};
 use crate::images::Images;
-use crate::matrix::{Matrix, pieces, scratch, view, view_mut, zeros};
+use crate::matrix::{Matrix, pieces, view, view_mut, zeros};
+use crate::memory::scratch;
+use crate::pixels::Resampling;
 use crate::products::float::serial;
-use crate::products::kernels::vectorized;
 use crate::products::{Part, Real};
+use crate::simd::vectorized;
 use crate::{threads, watch};
 use plane::Plane;
 

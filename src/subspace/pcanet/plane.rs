@@ -5,8 +5,8 @@ use std::ops::Range;
 use faer::MatRef;
 
 use crate::error::Result;
-use crate::matrix::{padded_lines, scratch};
-use crate::products::kernels::vectorized;
+use crate::memory::{padded_lines, scratch};
+use crate::simd::vectorized;
 
 /// Positions and filters computed together; their sums fit the registers of AVX2.
 const LANES: usize = 8;

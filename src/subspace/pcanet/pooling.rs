@@ -1,9 +1,9 @@
 //! Counts of the pixels' codes in the cells of several grids.
 
 use crate::error::Result;
-use crate::matrix::scratch;
+use crate::memory::scratch;
 use crate::products::Real;
-use crate::products::kernels::vectorized;
+use crate::simd::vectorized;
 
 /// Pixels are counted once, in the pieces that all the grids' lines cut out together.
 pub struct Pooling {

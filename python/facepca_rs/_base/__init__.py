@@ -1,0 +1,1 @@
+"""What every layer uses: stacks of images, labels, checks, progress, threads and the estimator protocol."""

@@ -1,0 +1,62 @@
+"""Checks of parameters. Each error gives the value and what is allowed."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .types import Amount
+
+#: Far above any real size, and small enough that sums of them fit the core's integers.
+_LARGEST = 2**48
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A model was used before ``fit``."""
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: int = _LARGEST) -> int:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)):
+        raise TypeError(f"{name}={value!r} must be a whole number")
+    if not least <= int(value) <= most:
+        allowed = f"at least {least}" if int(value) < least else f"at most {most}"
+        raise ValueError(f"{name}={value} must be {allowed}")
+    return int(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    if positive(name, value) > 1:
+        raise ValueError(f"{name}={value} must be at most 1")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name}={value!r} must be a number")
+    if not 0 < float(value) < float("inf"):
+        raise ValueError(f"{name}={value} must be above 0 and finite")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, (bool, np.bool_)):
+        raise TypeError(f"{name}={value!r} must be True or False")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{name}={value!r} must be one of {', '.join(map(repr, allowed))}")
+    return value
+
+
+def amount(value: Any) -> Amount:
+    """``n_components`` as a count, a fraction of the variance or None."""
+    if value is None:
+        return None
+    if isinstance(value, (float, np.floating)):
+        return fraction("n_components", value)
+    if isinstance(value, (int, Integral)):
+        return whole_number("n_components", value)
+    raise TypeError(f"n_components={value!r} must be a count, a fraction of the variance or None")

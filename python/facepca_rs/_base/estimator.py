@@ -1,0 +1,95 @@
+"""scikit-learn's conventions, without importing scikit-learn."""
+
+import inspect
+import math
+from typing import Any, Generic, Protocol, Self, TypeVar
+
+from .checks import NotFittedError
+from .stack import Stack
+from .types import Images, Shape
+
+
+class _HasShape(Protocol):
+    @property
+    def shape(self) -> Shape: ...
+
+
+State = TypeVar("State", bound=_HasShape)
+
+
+class Estimator(Generic[State]):
+    """Parameters as given, plus one plain, immutable state.
+
+    A change builds a new state and assigns it last, so a call that fails or is interrupted leaves
+    the model as it was.
+    """
+
+    _state: State | None = None
+    _needs_labels = False
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments; with ``deep``, also those of nested estimators."""
+        params = {name: getattr(self, name) for name in self._defaults()}
+        for name, value in list(params.items()) if deep else []:
+            if hasattr(value, "get_params") and not isinstance(value, type):
+                params |= {f"{name}__{inner}": item for inner, item in value.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters for the next ``fit``. ``a__b`` reaches into a nested estimator."""
+        # Outer names first, so that nested ones reach the new estimator.
+        for key in sorted(params, key=lambda key: "__" in key):
+            name, _, inner = key.partition("__")
+            if name not in self._defaults() or (inner and not hasattr(getattr(self, name), "set_params")):
+                allowed = ", ".join(self.get_params())
+                raise ValueError(f"{type(self).__name__} has no parameter {key!r}; it has {allowed}")
+            if inner:
+                getattr(self, name).set_params(**{inner: params[key]})
+            else:
+                setattr(self, name, params[key])
+        return self
+
+    def __repr__(self) -> str:
+        given = ((name, repr(getattr(self, name)), repr(default)) for name, default in self._defaults().items())
+        changed = ", ".join(f"{name}={value}" for name, value, default in given if value != default)
+        return f"{type(self).__name__}({changed})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(None, TargetTags(required=self._needs_labels), input_tags=InputTags(three_d_array=True))
+
+    @property
+    def _fitted(self) -> State:
+        if self._state is None:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+        return self._state
+
+    def _stack(self, images: Images) -> Stack:
+        return Stack(images, self._fitted.shape, type(self).__name__)
+
+    @property
+    def image_shape_(self) -> Shape:
+        """(H, W), or (D,) after a fit on flat rows."""
+        return self._fitted.shape
+
+    @property
+    def n_features_in_(self) -> int:
+        return math.prod(self._fitted.shape)
+
+
+def clone(estimator: Any) -> Any:
+    """An unfitted estimator with the same parameters. Any scikit-learn style estimator will do."""
+    if isinstance(estimator, (list, tuple)):
+        return type(estimator)(clone(item) for item in estimator)
+    if not hasattr(estimator, "get_params") or isinstance(estimator, type):
+        return estimator
+    params = estimator.get_params(deep=False)
+    return type(estimator)(**{name: clone(value) for name, value in params.items()})

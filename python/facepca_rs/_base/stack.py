@@ -1,0 +1,200 @@
+"""The one place where users' arrays become blocks that the core can borrow."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from .. import _core
+from .progress import report
+from .types import Array, Images, Shape
+
+#: Bytes read at a time from a file or another lazy source.
+BLOCK_BYTES = 32 << 20
+
+_UINT8, _FLOAT32, _FLOAT64 = np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float64)
+_BORROWED = {_UINT8, np.dtype(np.uint16), _FLOAT32, _FLOAT64}
+
+
+class Stack:
+    """Images that the core reads as C-contiguous (n, D) blocks.
+
+    ``shape`` is one image's. ``model_shape``, the shape that a model was fitted on, lets a lone
+    (H, W) image count as a stack of one, and makes any other size an error.
+    """
+
+    def __init__(self, images: Images, model_shape: Shape | None = None, owner: str = "the model") -> None:
+        images = images._given if isinstance(images, Stack) else images
+        source = images if type(images) is np.ndarray else _as_source(images)
+        self.given_shape: Shape = tuple(source.shape)
+        if self.given_shape == model_shape and len(model_shape) == 2:
+            source = np.asarray(source[...])[None]
+        self.shape = _image_shape(tuple(source.shape))
+        self.count: int = source.shape[0]
+        self.size = math.prod(self.shape)
+        if model_shape is not None and self.shape != model_shape:
+            _check_fits(self.shape, model_shape, owner, self.given_shape)
+            self.shape = max(model_shape, self.shape, key=len)
+
+        self.holds_integers: bool = source.dtype.kind in "biu"
+        self._in_memory = type(source) is np.ndarray
+        self._stored = _stored_type(source.dtype)
+        #: The type of results.
+        self.dtype = _FLOAT32 if source.dtype.kind == "f" and source.dtype.itemsize == 4 else _FLOAT64
+        self._given: Any = source
+        self._source = source
+        if self._in_memory:
+            self._source, self.block = self._rows(source), self.count
+            if self._source.dtype == source.dtype:
+                self._given = self._source.reshape(source.shape)
+        else:
+            self.block = self._block_length()
+        self._narrows = False
+
+    def _rows(self, block: Array) -> Array:
+        rows = np.asarray(block, dtype=self._stored, order="C").reshape(-1, self.size)
+        return rows if rows.flags.aligned else rows.copy()
+
+    def _block_length(self) -> int:
+        block = max(1, BLOCK_BYTES // (self.size * self._stored.itemsize))
+        # A compressed chunk is unpacked whole, so read whole chunks where they are not much larger.
+        chunk = (getattr(self._source, "chunks", None) or (1,))[0]
+        if isinstance(chunk, int) and 0 < chunk <= 4 * block:
+            return max(1, block // chunk) * chunk
+        return block
+
+    def narrowed(self) -> Self:
+        """Read as bytes from now on if all pixels are whole numbers in 0..255: that route is exact."""
+        if self._stored == _UINT8 or not self._in_memory:
+            return self
+        block = max(1, BLOCK_BYTES // (2 * self.size))
+        if block >= self.count:
+            if (narrow := _core.as_bytes(self._source)) is not None:
+                self._source, self._stored = narrow, _UINT8
+        elif all(_core.as_bytes(self.read(at, at + block)) is not None for at in range(0, self.count, block)):
+            self._narrows, self.block = True, block
+        return self
+
+    def extent(self) -> tuple[int, int, int, bool]:
+        return self.count, self.size, self.block, self._narrows or self._stored == _UINT8
+
+    def read(self, start: int, stop: int) -> Array:
+        block: Array = self._source[start:stop]
+        if not self._in_memory:
+            return self._rows(block)
+        narrow = _core.as_bytes(block) if self._narrows else None
+        return block if narrow is None else narrow
+
+    def blocks(self, most: int | None = None) -> Iterator[tuple[slice, Array]]:
+        """Each block with its place in the stack; ``most`` limits a block's length."""
+        step = min(self.block, most or self.block)
+        for start in range(0, self.count, step):
+            if start:
+                report("Reading images", start / self.count)
+            stop = min(start + step, self.count)
+            yield slice(start, stop), self.read(start, stop)
+
+    def subset(self, indices: Array) -> "Stack":
+        """These images, given in ascending order, in memory."""
+        if self._in_memory:
+            return Stack(self._given[indices], self.shape)
+        # Slices are all that a lazy source is sure to offer, so read each run of neighbours as one.
+        runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
+        return Stack(np.concatenate([np.asarray(self._given[run[0] : run[-1] + 1]) for run in runs]), self.shape)
+
+    def require_images(self, user: str) -> tuple[int, int]:
+        if len(self.shape) != 2:
+            raise ValueError(
+                f"{user} needs images of shape (N, H, W), got {self.given_shape}: "
+                "pass one image as X[None], and flat rows as X.reshape(-1, H, W)"
+            )
+        return self.shape[0], self.shape[1]
+
+
+def empty(shape: Shape, dtype: Any) -> Array:
+    """Room for a result. Linux would grant more than it has, and kill the process as that is filled."""
+    _core.ensure_memory(math.prod(shape) * np.dtype(dtype).itemsize)
+    return np.empty(shape, dtype)
+
+
+def _is_path(item: Any) -> bool:
+    return isinstance(item, (str, bytes)) or hasattr(item, "__fspath__")
+
+
+def _grey(item: Any) -> Any:
+    """A Pillow image's array would hold palette indices or colours."""
+    is_picture = hasattr(item, "getbands")
+    return item.convert("L") if is_picture and (item.mode in ("1", "P") or len(item.getbands()) > 1) else item
+
+
+def _as_source(images: Images) -> Any:
+    """An array in memory, or the object itself if it is to be read in slices."""
+    images = list(map(_grey, images)) if isinstance(images, (Iterator, list, tuple)) else _grey(images)
+    if _is_path(images) or (isinstance(images, list) and any(map(_is_path, images[:1]))):
+        raise TypeError("expected images, got a path: use load_faces for a data set, or read_images for pictures")
+    if hasattr(images, "toarray"):
+        raise TypeError("sparse input is not supported: pass X.toarray()")
+    if hasattr(images, "mask") and isinstance(images, np.ndarray) and np.ma.is_masked(images):
+        raise ValueError("masked pixels are not supported: fill them first")
+    sliceable = isinstance(getattr(images, "dtype", None), np.dtype) and hasattr(images, "__getitem__")
+    if sliceable and (isinstance(images, np.memmap) or not isinstance(images, (np.ndarray, np.generic))):
+        return images
+    try:
+        return np.asarray(images)
+    except ValueError as error:
+        raise ValueError(_describe_ragged(images) or str(error)) from error
+
+
+def _describe_ragged(images: Any) -> str | None:
+    first = np.shape(images[0])
+    for index, image in enumerate(images):
+        if np.shape(image) != first:
+            return (
+                f"the images differ in size: image 0 has shape {first} and image {index} has "
+                f"{np.shape(image)}; resize them to one size"
+            )
+    return None
+
+
+def _stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which the core reads these values."""
+    if dtype in _BORROWED:
+        return dtype
+    if dtype.kind == "c":
+        raise ValueError("Complex data not supported: pixels must be real numbers")
+    if dtype.kind not in "biufO":
+        raise TypeError(f"pixels must be numbers, got dtype {dtype}")
+    native = dtype.newbyteorder("=")
+    return _UINT8 if dtype.kind == "b" else native if native in _BORROWED else _FLOAT64
+
+
+def _image_shape(shape: Shape) -> Shape:
+    if len(shape) == 4 and shape[3] == 1:
+        shape = shape[:3]
+    if shape[:1] == (0,):
+        raise ValueError(f"no images: got 0 samples (shape={shape})")
+    if len(shape) == 4:
+        raise ValueError(
+            f"expected grey images of shape (N, H, W), got {shape}: convert colour to grey first, "
+            "for example with X[..., :3] @ [0.299, 0.587, 0.114]"
+        )
+    if len(shape) not in (2, 3):
+        raise ValueError(
+            f"expected images of shape (N, H, W) or (N, D), got {shape}. "
+            "Reshape your data, with X[None] for a single image"
+        )
+    if 0 in shape:
+        raise ValueError(f"the images have 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    return shape[1:]
+
+
+def _check_fits(shape: Shape, model_shape: Shape, owner: str, given: Shape) -> None:
+    size, expected = math.prod(shape), math.prod(model_shape)
+    if size == expected and len(shape) != len(model_shape):
+        return
+    message = f"X has {size} features, but {owner} is expecting {expected} features as input"
+    if len(model_shape) == 2:
+        fix = "convert a colour image to grey" if given[2:] in ((3,), (4,)) else "resize, as read_images(size=) does"
+        message = f"got shape {given}, but {owner} is expecting images of {model_shape}, or {expected} features: {fix}"
+    raise ValueError(message)

@@ -1,0 +1,1 @@
+"""Who is who: folders, archives, lists and array files, and drawn faces."""

@@ -1,0 +1,1 @@
+"""Files, Pillow images and arrays to upright pixels."""

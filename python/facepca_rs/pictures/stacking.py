@@ -1,0 +1,95 @@
+"""Many image files to one (N, H, W) array, on all cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from .._base import progress
+from .._base.threads import get_num_threads
+from . import limits
+from .decoding import Pixels, Size, decode
+from .formats import format_of
+
+# An image's place in the result, and a call that gives its file's bytes on any thread.
+Job = tuple[int, Callable[[], bytes]]
+
+_STAGE = "Reading images"
+# A task is a few milliseconds of work: long enough to pay for its hand-over, short enough to share out.
+_TASK_BYTES = 2**18
+_MAX_TASK_FILES = 32
+# Small uncompressed files are all Python and no decoder, so threads would only queue for the GIL.
+_UNCOMPRESSED = ("Ppm", "Bmp")
+_MIN_THREADED_UNCOMPRESSED_BYTES = 2**17
+_ADVICE = "give a smaller size, or load lazily"
+
+
+def read_files(paths: Sequence[str], size: Size | None) -> Pixels:
+    return stack(paths, ((index, partial(_read_bytes, path)) for index, path in enumerate(paths)), size)
+
+
+def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None) -> Pixels:
+    """Decode one job for each of `names`. The jobs may come in any order, and are drawn on this thread."""
+    jobs = iter(jobs)
+    first_index, read_first = next(jobs)
+    first_name, content = names[first_index], read_first()
+    first = decode(first_name, content, size)
+    shape = (len(names), *first.shape)
+    limits.check_loaded_size(first_name, shape, first.itemsize, _ADVICE)
+    images = np.empty(shape, first.dtype)
+    images[first_index] = first
+
+    def decode_task(task: list[Job]) -> list[tuple[int, Pixels]]:
+        return [(index, decode(names[index], read(), size)) for index, read in task]
+
+    is_light = format_of(content) in _UNCOMPRESSED and len(content) < _MIN_THREADED_UNCOMPRESSED_BYTES
+    threads = 1 if is_light else min(get_num_threads(), len(names) - 1)
+    task_files = max(1, min(_MAX_TASK_FILES, _TASK_BYTES // len(content)))
+    tasks = iter(lambda: list(islice(jobs, task_files)), [])
+    done = 1
+    progress.report(_STAGE, done / len(names))
+    for decoded in _map_in_order(decode_task, tasks, threads):
+        for index, image in decoded:
+            check_same_size(names[index], image.shape, first_name, first.shape)
+            if image.itemsize > images.itemsize:
+                limits.check_loaded_size(names[index], shape, image.itemsize, _ADVICE)
+                images = images.astype(image.dtype)
+            images[index] = image
+        done += len(decoded)
+        progress.report(_STAGE, done / len(names))
+    return images
+
+
+def check_same_size(name: str, shape: Sequence[int], first_name: str, first_shape: Sequence[int]) -> None:
+    if shape != first_shape:
+        raise ValueError(
+            f"{name} is {shape[0]} × {shape[1]} (height × width), but {first_name} is "
+            f"{first_shape[0]} × {first_shape[1]}; give size=(height, width) to fit them all to one size"
+        )
+
+
+def _read_bytes(path: str) -> bytes:
+    # Building a Path and a buffer would take as long as the read.
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        limits.check_file_size(path, os.fstat(file.fileno()).st_size)
+        return file.readall()
+
+
+def _map_in_order(
+    work: Callable[[list[Job]], list[tuple[int, Pixels]]], tasks: Iterator[list[Job]], threads: int
+) -> Iterator[list[tuple[int, Pixels]]]:
+    """Like `Executor.map`, but only a few tasks ahead: memory is bounded, and an error ends it soon."""
+    if threads <= 1:
+        yield from map(work, tasks)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads, thread_name_prefix="facepca-read") as pool:
+        pending = deque(pool.submit(work, task) for task in islice(tasks, 2 * threads))
+        while pending:
+            result = pending.popleft().result()
+            pending.extend(pool.submit(work, task) for task in islice(tasks, 1))
+            yield result

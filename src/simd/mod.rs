@@ -1,0 +1,134 @@
+//! The micro-kernels of the exact product, and the one place that detects the CPU.
+//!
+//! Every kernel reads the same layout. A *panel* holds 16 vectors over `STEPS` or fewer steps. One
+//! step is a [`Line`]: a 32-bit word from each vector, holding its next two or four pixels.
+#![allow(unsafe_code)]
+
+use std::sync::LazyLock;
+
+use bytemuck::{Pod, Zeroable};
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512_vnni;
+#[cfg(target_arch = "x86_64")]
+mod avx_vnni;
+#[cfg(target_arch = "aarch64")]
+mod neon_dot;
+mod pages;
+mod portable;
+
+pub(crate) use pages::advise_huge_pages;
+
+pub const LANES: usize = 16;
+/// Panels multiplied at once: 8 × 3 accumulators fill the AVX-512 registers.
+pub const GROUP: usize = 3;
+/// A group of panels is then 24 KB, and stays in the first-level cache while the others stream past.
+pub const STEPS: usize = 128;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Line(pub [u32; LANES]);
+
+/// The products of two panels' vectors, modulo 2³²: line `i` belongs to vector `i` of the first.
+pub type Block = [Line; LANES];
+
+/// Only this module makes a `Kernel`, and only for instructions that the CPU has.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    pub name: &'static str,
+    pub pixels_per_word: usize,
+    /// The kernel sums `a · (b − offset)`, for instructions that need one signed operand.
+    pub offset: u32,
+    multiply: unsafe fn(&[Line], &[Line], &mut [Block]),
+    transpose: unsafe fn(&[u8], &mut [Line]),
+}
+
+impl Kernel {
+    /// Adds the products of panel `a` with each of the panels in `b` to that panel's block.
+    pub fn multiply(&self, a: &[Line], b: &[Line], sums: &mut [Block]) {
+        assert!(!a.is_empty() && (1..=GROUP).contains(&sums.len()) && b.len() == a.len() * sums.len());
+        // SAFETY: the CPU has this kernel's instructions, and the lengths were just checked.
+        unsafe { (self.multiply)(a, b, sums) }
+    }
+
+    /// Makes a panel, of a multiple of 8 steps, from 16 vectors that lie one after another.
+    pub fn transpose(&self, vectors: &[u8], panel: &mut [Line]) {
+        assert!(panel.len().is_multiple_of(8) && vectors.len() == LANES * panel.len() * self.pixels_per_word);
+        // SAFETY: the CPU has this kernel's instructions, and the lengths were just checked.
+        unsafe { (self.transpose)(vectors, panel) }
+    }
+
+    /// The kernels that this CPU can run, fastest first.
+    pub fn available() -> Vec<Self> {
+        let candidates = [
+            #[cfg(target_arch = "x86_64")]
+            (has_avx512() && is_x86_feature_detected!("avx512vnni"), avx512_vnni::KERNEL),
+            #[cfg(target_arch = "x86_64")]
+            (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("avxvnni"), avx_vnni::KERNEL),
+            #[cfg(target_arch = "x86_64")]
+            (is_x86_feature_detected!("avx2"), avx2::KERNEL),
+            #[cfg(target_arch = "aarch64")]
+            (std::arch::is_aarch64_feature_detected!("dotprod"), neon_dot::KERNEL),
+            (true, portable::KERNEL),
+        ];
+        candidates.into_iter().filter_map(|(present, kernel)| present.then_some(kernel)).collect()
+    }
+
+    /// The fastest kernel, or the one that `FACEPCA_KERNEL` names if the CPU can run it.
+    pub fn best() -> Self {
+        static BEST: LazyLock<Kernel> = LazyLock::new(|| {
+            let (kernels, named) = (Kernel::available(), std::env::var("FACEPCA_KERNEL").unwrap_or_default());
+            *kernels.iter().find(|kernel| kernel.name == named).unwrap_or(&kernels[0])
+        });
+        *BEST
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline]
+fn has_avx512() -> bool {
+    is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+}
+
+/// Evaluates plain loops compiled for the widest vectors that the CPU has.
+///
+/// Rust neither reorders nor fuses float operations, so every width gives the same bits. What the
+/// body calls must be `#[inline(always)]` or trivially small, or it keeps the baseline width.
+macro_rules! vectorized {
+    ($body:expr) => {
+        $crate::simd::with_widest_vectors(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorized;
+
+#[inline(always)]
+pub(crate) fn with_widest_vectors<T>(body: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+        fn avx512<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+        #[target_feature(enable = "avx2")]
+        fn avx2<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+        if has_avx512() {
+            // SAFETY: the instructions were just detected.
+            return unsafe { avx512(body) };
+        }
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the instructions were just detected.
+            return unsafe { avx2(body) };
+        }
+    }
+    body()
+}
