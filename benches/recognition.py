@@ -13,6 +13,7 @@ from harness import against, crops, duration, faces, heading, peak_memory, row, 
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
+from strangers import no_faces, one_camera, other_features, two_cameras
 
 SPLITS = 10
 #: Name, path, training pictures a person, and the share of the enrolled that must be named.
@@ -172,4 +173,4 @@ def large() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [accuracy, strangers, speed, large])
+    run_sections(__doc__, [accuracy, strangers, one_camera, two_cameras, other_features, no_faces, speed, large])

@@ -3,8 +3,10 @@
 import facepca_rs as fp
 import numpy as np
 import pytest
-from facepca_rs import reference
-from facepca_rs.recognition.encoder import Whitening
+from facepca_rs import _core, reference
+from facepca_rs._base.stack import Stack
+from facepca_rs.recognition.whitened import WhitenedScorer
+from facepca_rs.reference.recognition import whitened_distances
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from strategies import assert_close, assert_leaders_positive, has_gap, layouts, result_type, stacks, tolerance
@@ -74,6 +76,9 @@ def test_pcanet(shape, dtype, layout, options):
     features = model.transform(layout(images))
     assert features.dtype == result_type(images)
     assert_close(features, expected.transform(images), tolerance(images))
+    grains = [[255 * expected.grain(image) ** 0.5] for image in images]
+    unrounded = np.hstack([model._fitted.steps * expected.transform(images), grains]).clip(0, 255)
+    np.testing.assert_allclose(model._fitted.byte_templates(Stack(layout(images))), unrounded, rtol=0, atol=0.5 + 1e-9)
 
 
 def test_pcanet_ignores_mirrors_brightness_and_contrast(drawn):
@@ -100,14 +105,23 @@ def test_pcanet_names_a_bad_parameter(drawn, options):
         fp.PCANet(**options).fit(drawn.images)
 
 
-@pytest.mark.parametrize("shape", [(12, 30), (60, 8)])
-def test_whitening_is_the_shrunk_within_class_metric(random, shape):
-    features, people = random.random(shape, np.float32), np.arange(shape[0]) % 4
-    residuals = features - np.array([features[people == person].mean(axis=0) for person in people])
-    within = residuals.T.astype(float) @ residuals
-    ridge = 0.03 * np.trace(within) / min(shape[0] - 1, shape[1])
-    centred = features - features.mean(axis=0)
-    templates = Whitening.fit(features, people, centre=True).apply(features)
-    assert_close(
-        templates @ templates.T, ridge * centred @ np.linalg.solve(within + ridge * np.eye(shape[1]), centred.T), 1e-4
+@given(st.integers(1, 6), st.integers(1, 40), st.integers(2, 60), st.integers(1, 9), st.floats(0.3, 3))
+def test_the_default_distance(people, count, length, asked, unit):
+    random = np.random.default_rng([people, count, length])
+    labels = np.unique(random.integers(people, size=count), return_inverse=True)[1]
+    gallery = (random.integers(60, 140, (people, length))[labels] + random.integers(0, 50, (count, length))).astype(
+        "u1"
     )
+    # Strangers, copies and near copies.
+    probes = np.vstack([random.integers(60, 190, (asked, length), "u1"), gallery[:2], gallery[-2:] + 3])
+    scorer = WhitenedScorer(gallery, labels, unit * length / 10)
+    expected = whitened_distances(gallery, labels, probes, unit * length / 10)
+    np.testing.assert_allclose(scorer.table(probes), expected, rtol=1e-6, atol=1e-7)
+    np.testing.assert_allclose(scorer.table(probes[:1]), expected[:1], rtol=1e-6, atol=1e-7)
+    np.testing.assert_allclose(scorer.paired(probes, gallery[[0] * len(probes)]), expected[:, 0], rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize("count", [1, 9])
+def test_byte_products_do_not_wrap(count):
+    templates = np.full((count, 70_000), 255, np.uint8)
+    assert (_core.byte_products(templates, templates) == 69_999 * 255**2).all()

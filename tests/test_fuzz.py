@@ -6,7 +6,7 @@ import traceback
 import facepca_rs as fp
 import numpy as np
 import pytest
-from facepca_rs.recognition.encoder import METHODS
+from facepca_rs.recognition.methods import METHODS
 from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
@@ -59,12 +59,45 @@ def test_a_loaded_recognizer_keeps_its_labels_and_enrols(drawn, names, tmp_path)
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_files_of_every_released_format_open(path):
     recorded, model = np.load(path.parent / "recorded.npz"), fp.load(path)
-    np.testing.assert_allclose(outputs(model, recorded["images"]), recorded[path.stem], rtol=1e-4, atol=1e-6)
+    # Format 1's PCANet recognizers had another distance, on which strangers from a new camera came near.
+    if (path.parent.name, path.stem) != ("format-1", "recognizer"):
+        np.testing.assert_allclose(outputs(model, recorded["images"]), recorded[path.stem], rtol=1e-4, atol=1e-6)
     if isinstance(model, fp.FaceRecognizer):
-        assert model.identify(recorded["images"]).labels.tolist() == json.loads(recorded[f"{path.stem} labels"].item())
+        found, named = model.identify(recorded["images"]), json.loads(recorded[f"{path.stem} labels"].item())
+        assert all(then in (None, now) for then, now in zip(named, found.labels.tolist(), strict=True))
         assert model.enroll(recorded["images"][0], model.classes_[0]).identify(recorded["images"][0]).known.all()
     elif "partial" in path.stem:
         assert model.partial_fit(recorded["images"]).n_samples_seen_ == 36 + len(recorded["images"])
+
+
+def test_a_format_1_subspace_confirms_pairs_and_newcomers(tmp_path):
+    def with_a_rate(entry):
+        old = json.loads(
+            safetensors.safe_open(FIXTURES / "format-1/recognizer.safetensors", "numpy").metadata()["facepca_rs"]
+        )
+        calibration = old["model"]["state"]["fields"]["calibration"]
+        sample = {"tensor": "model.state.encoder.features.state.spectra.0.variances"}
+        calibration["fields"] |= {"strangers": sample, "pairs": sample, "cohort": None}
+        entry["model"]["state"]["fields"]["calibration"] = calibration
+
+    # Its thresholds are far beyond any distance, so only the confirmation can refuse anyone.
+    rewrite(FIXTURES / "format-1/recognizer-numbered.safetensors", tmp_path / "old", with_a_rate)
+    fp.save(fp.load(tmp_path / "old"), tmp_path / "new")
+    model, faces = fp.load(tmp_path / "new"), fp.synthetic_faces(20, 1, size=(12, 10)).images
+    assert (model.distance(faces, faces[:, ::-1]) < model.pair_threshold_).all()
+    assert model.verify(faces, faces).all() and not model.verify(faces, faces[:, ::-1]).any()
+    assert model.enroll(faces[0], 99).identify(faces[0]).labels.tolist() == [99]
+
+
+def test_a_format_1_gallery_gives_back_its_pictures_templates():
+    model = fp.load(FIXTURES / "format-1/recognizer.safetensors")
+    assert len(model.classes_) == 13 and model.labels_.tolist().count("Zoë") == 2
+    # A new picture and an enrolled one of the first person, and between and after them two that are too unclear.
+    found = model.identify(np.load(FIXTURES / "format-1/recorded.npz")["images"])
+    assert found.labels.tolist() == ["synthetic-01", None, "synthetic-01", None] and found.distances[2] < 1e-9
+    # Each of two maps has one half of a 2 × 2 grid over 16 × 13 pixels, counted with its mirror image.
+    counts = (model._fitted.gallery.templates[:, :-1] / 8.0) ** 2
+    np.testing.assert_allclose(counts.reshape(-1, 2, 16).sum(axis=2), 2 * 16 * 7, rtol=0.02)
 
 
 def test_every_truncation_and_bit_flip_is_refused(tmp_path):
@@ -91,7 +124,7 @@ def rewrite(source, target, change):
 
 def test_foreign_and_newer_files_are_refused_with_the_reason(tmp_path):
     path = tmp_path / "model"
-    for change, reason in (({"format": 2}, "newer release"), ({"model": {"estimator": "os.system"}}, "valid model")):
+    for change, reason in (({"format": 3}, "newer release"), ({"model": {"estimator": "os.system"}}, "valid model")):
         rewrite(KEPT[0], path, lambda entry, change=change: entry.update(change))
         with pytest.raises(ValueError, match=reason):
             fp.load(path)
@@ -118,8 +151,21 @@ def places(tree):
             yield from places(tree[key])
 
 
-@given(st.sampled_from(KEPT), st.data())
-def test_any_metadata_gives_a_working_model_or_a_clear_error(tmp_path_factory, source, data):
+@pytest.fixture(scope="module")
+def written(drawn, tmp_path_factory):
+    """A file of each kind in today's format."""
+    folder, models = tmp_path_factory.mktemp("written"), [*MODELS, fp.FaceRecognizer("eigenfaces")]
+    for number, model in enumerate(models):
+        fp.save(model.fit(drawn.images[:24:2], drawn.labels[:24:2]), folder / str(number))
+    fp.save(fp.TwoDPCA(2, side="both").partial_fit(drawn.images), folder / "partial")
+    return sorted(folder.iterdir())
+
+
+@settings(max_examples=settings().max_examples * 8)
+@given(st.data())
+def test_any_metadata_gives_a_working_model_or_a_clear_error(tmp_path_factory, written, data):
+    source = data.draw(st.sampled_from(KEPT + written))
+
     def change(entry):
         everywhere = list(places(entry["model"]))
         tree, key = data.draw(st.sampled_from(everywhere))
@@ -130,11 +176,11 @@ def test_any_metadata_gives_a_working_model_or_a_clear_error(tmp_path_factory, s
     rewrite(source, path, change)
     try:
         model = fp.load(path)
-        result = outputs(model, np.ones((2, *model.image_shape_)))
+        result = outputs(model, np.random.default_rng(0).integers(0, 256, (2, *model.image_shape_)))
     except ValueError as error:
         assert str(error)
     else:
-        assert len(result) == 2
+        assert len(result) == 2 and not np.isnan(result).any()
 
 
 def test_what_cannot_be_saved_says_why(drawn, tmp_path):
@@ -172,6 +218,23 @@ def test_a_full_disk_leaves_the_old_model(tmp_path):
     code = SAVER + "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)); save(model, sys.argv[1])"
     assert "File too large" in subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True).stderr
     assert path.read_bytes() == KEPT[0].read_bytes() and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on address space")
+def test_a_save_needs_no_copy_of_the_model(tmp_path):
+    code = """
+import resource, sys, numpy as np, facepca_rs as fp
+model, save, load = fp.Eigenfaces(50).fit(np.random.default_rng(0).random((60, 250_000))), fp.save, fp.load
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 20_000_000,) * 2)
+save(model, sys.argv[1])
+try:
+    load(sys.argv[1])
+except MemoryError:
+    print("refused")
+"""
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "m"], text=True) == "refused\n"
+    assert fp.load(tmp_path / "m").components_.shape == (50, 250_000)
 
 
 @posix

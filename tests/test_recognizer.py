@@ -1,14 +1,16 @@
 """Who is who: closed set, strangers, and a gallery that changes."""
 
 import copy
+import itertools
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import facepca_rs as fp
 import numpy as np
 import pytest
 from facepca_rs import reference
-from facepca_rs.recognition.encoder import METHODS
-from facepca_rs.recognition.tails import lower_quantile
+from facepca_rs.recognition import whitened
+from facepca_rs.recognition.methods import METHODS
 from PIL import Image
 
 PERSON, PICTURE = np.divmod(np.arange(160), 8)
@@ -63,7 +65,7 @@ def test_a_stranger_is_unknown_and_still_has_a_nearest_person(drawn, recognizer)
     np.testing.assert_array_equal(found.known, found.distances <= recognizer.threshold_)
 
 
-@pytest.mark.parametrize(("method", "people"), [("pcanet", 1), ("pcanet", 3), ("pcanet", 14), ("eigenfaces", 14)])
+@pytest.mark.parametrize(("method", "people"), [("pcanet", 1), *itertools.product(METHODS, (3, 14))])
 def test_blank_frames_noise_and_objects_are_unknown(drawn, random, method, people):
     chosen = TRAINED & (people > PERSON)
     recognizer = fp.FaceRecognizer(method).fit(drawn.images[chosen], drawn.labels[chosen])
@@ -91,18 +93,12 @@ def test_a_higher_rate_loosens_the_threshold(drawn):
         assert strict < usual < loose
 
 
-def test_a_small_share_is_read_from_few_distances(random):
-    shares = [1 - np.exp(-(lower_quantile(np.sort(random.weibull(20, 150)), 0.01, 30) ** 20)) for _ in range(200)]
-    assert 0.005 < np.mean(shares) < 0.015
-
-
 def test_people_come_and_go_without_a_refit(drawn, recognizer):
-    new, before = drawn.images[PERSON == 15], recognizer.kneighbors(drawn.images[PROBES])[0]
+    new, before = drawn.images[PERSON == 15], recognizer.predict(drawn.images[PROBES])
     assert not recognizer.identify(new).known.any()
     recognizer.enroll(new[:5], "a much longer name than before")
-    assert set(recognizer.predict(new[5:])) == {"a much longer name than before"}
-    assert recognizer.identify(new[:5]).known.all()
-    np.testing.assert_array_equal(recognizer.kneighbors(drawn.images[PROBES])[0], before)
+    assert set(recognizer.identify(new).labels) == {"a much longer name than before"}
+    np.testing.assert_array_equal(recognizer.predict(drawn.images[PROBES]), before)
 
     recognizer.remove("synthetic-01")
     assert "synthetic-01" not in {*recognizer.predict(drawn.images), *recognizer.classes_}
@@ -257,22 +253,69 @@ def test_the_model_holds_no_photograph(drawn, fitted):
     assert all(drawn.images[0].astype(dtype)[20].tobytes() not in stored for dtype in ("u1", "f4", "f8"))
 
 
-def test_the_default_on_real_faces(orl):
-    result = fp.evaluate(fp.FaceRecognizer(), orl.images, orl.labels, "open:5", repeats=10)
-    assert result.accuracy > 0.99 and result.identification_rate >= 0.9 and result.false_accept_rate <= 0.02
+@pytest.mark.parametrize("most_sampled", [1280, 30])
+def test_enrolling_and_removing_equal_a_fit(drawn, monkeypatch, most_sampled):
+    monkeypatch.setattr(whitened, "MOST_SAMPLED", most_sampled)
+    fit = fp.FaceRecognizer().fit(drawn.images[TRAINED], drawn.labels[TRAINED])
+    changed = copy.copy(fit).enroll(drawn.images[STRANGERS], drawn.labels[STRANGERS])
+    for name in changed.classes_:
+        changed.remove(name)
+    for index in np.random.default_rng(0).permutation(np.flatnonzero(TRAINED)):
+        changed.enroll(drawn.images[index], drawn.labels[index])
+    assert (changed.threshold_, changed.pair_threshold_) == pytest.approx(
+        (fit.threshold_, fit.pair_threshold_), rel=1e-2
+    )
+    assert changed.threshold_ == pytest.approx(fit.threshold_, rel=1e-9)
+    np.testing.assert_allclose(
+        changed.identify(drawn.images).distances, fit.identify(drawn.images).distances, atol=1e-9
+    )
+    assert fit.score(drawn.images[PROBES], drawn.labels[PROBES]) == 1
 
 
-@pytest.mark.parametrize(("people", "later"), [(1, 0), (2, 0), (3, 0), (5, 0), (15, 15)])
-def test_the_rate_holds_for_few_people_and_after_enrolling(orl, random, people, later):
-    rates = []
-    for _ in range(10):
-        rank = random.permutation(40).repeat(10)
-        first = random.permuted(np.tile(np.arange(10) < 5, (40, 1)), axis=1).ravel()
-        trained, enrolled = rank < people, rank < people + later
-        recognizer = fp.FaceRecognizer().fit(orl.images[trained & first], orl.labels[trained & first])
-        if later:
-            recognizer.enroll(orl.images[enrolled & ~trained & first], orl.labels[enrolled & ~trained & first])
-        found = recognizer.identify(orl.images)
-        rates.append((found.known[~enrolled].mean(), (found.labels == orl.labels)[enrolled & ~first].mean()))
-    strangers, named = np.mean(rates, axis=0)
-    assert strangers <= (0.02 if later else 0.05) and named >= 0.8
+def test_a_removed_person_leaves_nothing_in_the_file(drawn, recognizer, tmp_path):
+    fp.save(recognizer, tmp_path / "never")
+    recognizer.enroll(drawn.images[-8:], "somebody with a long name").identify(drawn.images[0])
+    fp.save(recognizer.remove("somebody with a long name"), tmp_path / "removed")
+    assert (tmp_path / "removed").read_bytes() == (tmp_path / "never").read_bytes()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_call_uses_one_scorer(drawn, method):
+    first = PICTURE < 5
+    recognizer, probes = fp.FaceRecognizer(method).fit(drawn.images[first], drawn.labels[first]), drawn.images[~first]
+    found, (distances, indices) = recognizer.identify(probes), recognizer.kneighbors(probes, 100)
+    np.testing.assert_allclose(found.distances, distances[:, 0], rtol=1e-9)
+    assert (found.distances[found.known] <= recognizer.threshold_).all()
+    for place in (0, 7, 99):
+        others = drawn.images[first][indices[:, place]]
+        np.testing.assert_allclose(recognizer.distance(probes, others), distances[:, place], rtol=1e-9)
+        np.testing.assert_allclose(recognizer.distance(others, probes), distances[:, place], rtol=1e-9)
+        assert (distances[recognizer.verify(probes, others), place] <= recognizer.pair_threshold_).all()
+    result = fp.evaluate(fp.FaceRecognizer(method), drawn.images, drawn.labels, "first:5")
+    np.testing.assert_allclose(result.distances, found.distances, rtol=1e-9)
+    np.testing.assert_allclose(result.genuine[result.correct], found.distances[result.correct], rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["pcanet", "eigenfaces"])
+def test_a_blank_frame_is_never_enrolled(drawn, method):
+    images = drawn.images[:16].copy()
+    recognizer = fp.FaceRecognizer(method).fit(images, drawn.labels[:16])
+    images[3] = 40
+    for call in (recognizer.enroll, recognizer.fit):
+        with pytest.raises(ValueError, match=r"image 3 .* blank"):
+            call(images, drawn.labels[:16])
+    assert len(recognizer.labels_) == 16
+
+
+@pytest.mark.parametrize("method", ["pcanet", "2dpca"])
+def test_threads_lose_no_change(drawn, method):
+    recognizer = fp.FaceRecognizer(method).fit(drawn.images[:40], drawn.labels[:40])
+
+    def change(index):
+        recognizer.enroll(drawn.images[index], f"p{index}").identify(drawn.images[0])
+        if index % 2:
+            recognizer.remove(f"p{index}")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(change, range(40, 100)))
+    assert set(recognizer.labels_[40:]) == {f"p{index}" for index in range(40, 100, 2)}

@@ -4,6 +4,7 @@ import functools
 import pickle
 import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
 import facepca_rs as fp
@@ -211,3 +212,10 @@ def test_a_cluster_gives_the_same_bits_when_a_worker_is_killed(images, tmp_path)
 def test_dask_chunks_may_be_empty_or_of_unknown_length(images):
     chunked = da.from_array(images, chunks=(10, -1, -1))[da.arange(90, chunks=10) >= 25]
     assert bits(fp.distributed.fit(fp.TwoDPCA(2), chunked), images) == bits(fp.TwoDPCA(2).fit(images[25:]), images)
+
+
+def test_threads_lose_no_batch(drawn):
+    model = fp.TwoDPCA(3)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(model.partial_fit, np.split(drawn.images, 80)))
+    np.testing.assert_array_equal(model.right_, fp.TwoDPCA(3).fit(drawn.images).right_)

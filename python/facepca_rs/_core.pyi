@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias, type_check_only
+from typing import Any, Protocol, TypeAlias, final, type_check_only
 
 from ._base.types import Amount, Array
 
@@ -15,11 +15,12 @@ _Geometry: TypeAlias = tuple[int, int, int, int, bool]
 
 __all__ = [
     "InputError",
+    "Whitening",
     "__version__",
     "accumulate",
     "apply_pcanet",
     "as_bytes",
-    "check_sums",
+    "byte_products",
     "class_means",
     "distance_table",
     "eigh",
@@ -30,20 +31,21 @@ __all__ = [
     "fit_fisherfaces",
     "fit_pcanet",
     "fit_twodpca",
-    "fit_whitening",
     "get_num_threads",
     "kernel_name",
     "merge",
     "nearest",
     "paired_distances",
+    "pcanet_templates",
     "project",
-    "roughness",
     "sandwich",
     "set_num_threads",
     "solve_eigenfaces",
     "solve_twodpca",
     "standardizing_weights",
-    "whiten",
+    "template_sizes",
+    "whitened_pairs",
+    "whitened_table",
 ]
 __version__: str
 
@@ -55,11 +57,10 @@ def kernel_name() -> str: ...
 def ensure_memory(size: float) -> None: ...
 def as_bytes(rows: Array) -> Array | None: ...
 def accumulate(stack: _Source, sides: _Sides, earlier: _Sums | None) -> _Sums: ...
-def check_sums(sums: _Sums) -> None: ...
 def merge(a: _Sums, b: _Sums) -> _Sums: ...
 def finish(sums: _Sums, divisor: float) -> Array: ...
 def standardizing_weights(rows: Array, mean: Array) -> Array: ...
-def roughness(rows: Array) -> Array: ...
+def template_sizes(templates: Array) -> Array: ...
 def eigh(matrix: Array, count: int, tolerance: float) -> tuple[Array, Array]: ...
 def fit_eigenfaces(
     stack: _Source, amount: Amount, skip: int, standardize: bool, solver: str, single: bool
@@ -74,10 +75,6 @@ def class_means(stack: _Source, classes: Sequence[int]) -> Array: ...
 def fit_fisherfaces(
     stack: _Source, classes: Sequence[int], amount: Amount, shrinkage: float
 ) -> tuple[Array, _Spectrum]: ...
-def fit_whitening(
-    stack: _Source, classes: Sequence[int], shrinkage: float, most: int
-) -> tuple[Array, Array, Array]: ...
-def whiten(rows: Array, mean: Array, directions: Array, damping: Array, out: Array) -> None: ...
 def fit_pcanet(rows: Array, geometry: _Geometry, counts: Sequence[int]) -> tuple[Array, Array]: ...
 def apply_pcanet(
     rows: Array, geometry: _Geometry, filters: Sequence[Array], grids: Sequence[tuple[int, int]], out: Array
@@ -85,3 +82,19 @@ def apply_pcanet(
 def nearest(gallery: Array, queries: Array, k: int, metric: str, run: int) -> tuple[Array, Array]: ...
 def paired_distances(a: Array, b: Array, metric: str, run: int) -> Array: ...
 def distance_table(gallery: Array, queries: Array, metric: str, run: int) -> Array: ...
+def pcanet_templates(
+    rows: Array,
+    geometry: _Geometry,
+    filters: Sequence[Array],
+    grids: Sequence[tuple[int, int]],
+    steps: float,
+    out: Array,
+) -> None: ...
+def byte_products(gallery: Array, queries: Array) -> Array: ...
+def whitened_table(products: Array, gallery: Array, probes: Array) -> Array: ...
+def whitened_pairs(templates: Sequence[Array], embeddings: Sequence[Array]) -> Array: ...
+
+@final
+class Whitening:
+    def __new__(cls, gram: Array, people: Sequence[int], length: int, settings: Sequence[float]) -> Whitening: ...
+    def embed(self, products: Array, sizes: Array) -> Array: ...

@@ -40,7 +40,7 @@ def fit(model: Model, images: Any) -> Model:
         raise ValueError(f"no images: got 0 samples (shape={images.shape})")
     # Solved now, so that a request which the data cannot meet fails here and leaves the model as it was.
     _ = merged._spectra
-    model._state = merged._state
+    model._assign(merged._state)
     return model
 
 

@@ -1,5 +1,6 @@
 //! NumPy arrays in, as slices, and out, without copying.
 
+use faer::MatRef;
 use numpy::ndarray::Dimension;
 use numpy::{
     Element, IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2,
@@ -24,6 +25,11 @@ pub fn slice<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> 
 pub fn slice_of<'a>(array: &'a PyReadonlyArray1<f64>, len: usize) -> Result<&'a [f64]> {
     require!(array.len() == len, "expected {len} values, got {}", array.len());
     slice(array)
+}
+
+/// The array's rows as a matrix's columns.
+pub fn columns<'a>(array: &'a PyReadonlyArray2<f64>) -> Result<MatRef<'a, f64>> {
+    Ok(MatRef::from_column_major_slice(slice(array)?, array.shape()[1], array.shape()[0]))
 }
 
 /// One image, or feature vector, a row.

@@ -1,10 +1,9 @@
 //! Eigenpairs of a given matrix.
 
-use faer::MatRef;
-use numpy::{IntoPyArray, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use super::arrays::{Table, Vector, slice, transposed};
+use super::arrays::{Table, Vector, columns, transposed};
 use super::call::detached;
 use crate::eigen;
 
@@ -15,7 +14,7 @@ pub fn eigh<'py>(
     count: usize,
     tolerance: f64,
 ) -> PyResult<(Vector<'py>, Table<'py>)> {
-    let matrix = MatRef::from_column_major_slice(slice(&matrix)?, matrix.shape()[1], matrix.shape()[0]);
+    let matrix = columns(&matrix)?;
     let pairs = detached(py, || {
         eigen::ensure_symmetric(matrix, tolerance)?;
         eigen::largest(matrix, count)

@@ -9,6 +9,7 @@ mod moments;
 mod pcanet;
 mod source;
 mod subspace;
+mod whitened;
 
 use pyo3::prelude::*;
 
@@ -19,19 +20,21 @@ mod _core {
     #[pymodule_export]
     use super::call::InputError;
     #[pymodule_export]
-    use super::discriminant::{class_means, fit_fisherfaces, fit_whitening, whiten};
+    use super::discriminant::{class_means, fit_fisherfaces};
     #[pymodule_export]
     use super::eigen::eigh;
     #[pymodule_export]
     use super::matching::{distance_table, nearest, paired_distances};
     #[pymodule_export]
-    use super::moments::{accumulate, check_sums, finish, merge, roughness, standardizing_weights};
+    use super::moments::{accumulate, finish, merge, standardizing_weights};
     #[pymodule_export]
-    use super::pcanet::{apply_pcanet, fit_pcanet};
+    use super::pcanet::{apply_pcanet, fit_pcanet, pcanet_templates};
     #[pymodule_export]
     use super::source::as_bytes;
     #[pymodule_export]
     use super::subspace::{expand, fit_eigenfaces, fit_twodpca, project, sandwich, solve_eigenfaces, solve_twodpca};
+    #[pymodule_export]
+    use super::whitened::{Whitening, byte_products, template_sizes, whitened_pairs, whitened_table};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

@@ -88,14 +88,3 @@ pub fn standardizing_weights<'py>(
     let (images, mean) = (rows.images_of(mean.len())?, slice_of(&mean, mean.len())?);
     Ok(detached(py, || moments::standardizing_weights(&images, mean))?.into_pyarray(py))
 }
-
-#[pyfunction]
-pub fn roughness<'py>(py: Python<'py>, rows: Rows<'py>) -> PyResult<Vector<'py>> {
-    let images = rows.images()?;
-    Ok(detached(py, || moments::roughness(images))?.into_pyarray(py))
-}
-
-#[pyfunction]
-pub fn check_sums(sums: SumsIn<'_>) -> PyResult<()> {
-    Ok(borrow_sums(&sums).map(drop)?)
-}

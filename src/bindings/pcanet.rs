@@ -32,12 +32,30 @@ pub fn fit_pcanet<'py>(
     Ok((transposed(py, first)?, transposed(py, second)?))
 }
 
+type Filters<'py> = [PyReadonlyArray2<'py, f64>; 2];
+
+fn with_network<T>(
+    rows: &Rows,
+    geometry: Geometry,
+    filters: &Filters,
+    grids: &[(usize, usize)],
+    apply: impl FnOnce(Network, Images, &Pooling) -> PyResult<T>,
+) -> PyResult<T> {
+    let ((images, resampling), (.., patch, mirror)) = (prepare(rows, geometry)?, geometry);
+    let stage = |index: usize| {
+        require!(filters[index].shape()[1] == patch * patch, "the filters do not match the patch size");
+        slice(&filters[index])
+    };
+    let network = Network { resampling: &resampling, patch, first: stage(0)?, second: stage(1)? };
+    apply(network, images, &Pooling::new(resampling.shape(), grids, mirror))
+}
+
 #[pyfunction]
 pub fn apply_pcanet<'py>(
     py: Python<'py>,
     rows: Rows<'py>,
     geometry: Geometry,
-    filters: [PyReadonlyArray2<'py, f64>; 2],
+    filters: Filters<'py>,
     grids: Vec<(usize, usize)>,
     out: Output<'py>,
 ) -> PyResult<()> {
@@ -51,15 +69,24 @@ pub fn apply_pcanet<'py>(
         let out = writable(&mut out, images.count, network.feature_count(pooling)?)?;
         detached(py, || network.transform(images, pooling, out))
     }
-    let ((images, resampling), (.., patch, mirror)) = (prepare(&rows, geometry)?, geometry);
-    let stage = |index: usize| {
-        require!(filters[index].shape()[1] == patch * patch, "the filters do not match the patch size");
-        slice(&filters[index])
-    };
-    let network = Network { resampling: &resampling, patch, first: stage(0)?, second: stage(1)? };
-    let pooling = Pooling::new(resampling.shape(), &grids, mirror);
-    match out {
-        Output::F64(out) => fill(py, network, images, &pooling, out),
-        Output::F32(out) => fill(py, network, images, &pooling, out),
-    }
+    with_network(&rows, geometry, &filters, &grids, |network, images, pooling| match out {
+        Output::F64(out) => fill(py, network, images, pooling, out),
+        Output::F32(out) => fill(py, network, images, pooling, out),
+    })
+}
+
+#[pyfunction]
+pub fn pcanet_templates<'py>(
+    py: Python<'py>,
+    rows: Rows<'py>,
+    geometry: Geometry,
+    filters: Filters<'py>,
+    grids: Vec<(usize, usize)>,
+    steps: f64,
+    mut out: PyReadwriteArray2<'py, u8>,
+) -> PyResult<()> {
+    with_network(&rows, geometry, &filters, &grids, |network, images, pooling| {
+        let out = writable(&mut out, images.count, network.feature_count(pooling)? + 1)?;
+        detached(py, || network.templates(images, pooling, steps, out))
+    })
 }

@@ -1,4 +1,4 @@
-//! Sums over single images: the mean image, and each image's length, spread and roughness.
+//! Sums over single images: the mean image, and each image's length and spread.
 
 use super::ensure_finite;
 use crate::error::Result;
@@ -124,17 +124,4 @@ pub fn squared_lengths(data: Centred) -> Result<Vec<f64>> {
     })?;
     ensure_finite(squares.iter().copied())?;
     Ok(squares)
-}
-
-/// One minus the correlation of each image's pixels with their neighbours: near 0 for a photograph,
-/// near 1 for noise, and infinite for a blank frame.
-pub fn roughness(images: Images) -> Result<Vec<f64>> {
-    let mut all = zeroed::<f64>(images.count, 1)?;
-    with_pixels!(images.pixels, pixels => vectorized!(for (roughness, image) in all.iter_mut().zip(pixels.chunks_exact(images.size)) {
-        let level = sum_pairs(image, image, |value, _| value) / image.len() as f64;
-        let spread = sum_pairs(image, image, |value, _| (value - level) * (value - level));
-        let steps = sum_pairs(&image[1..], image, |next, value| (next - value) * (next - value));
-        *roughness = if steps > 0.0 { steps / (2.0 * spread) } else { f64::INFINITY };
-    }));
-    Ok(all)
 }

@@ -5,7 +5,7 @@ mod mean;
 mod sums;
 
 pub use gram::gram;
-pub use mean::{mean, roughness, squared_lengths, standardizing_weights};
+pub use mean::{mean, squared_lengths, standardizing_weights};
 pub use sums::{Lines, Sums};
 
 use crate::error::{Error, Result};

@@ -19,11 +19,7 @@ pub fn fit(source: &dyn Source, classes: &[usize], amount: Amount, shrinkage: f6
     require!(people >= 2, "Fisherfaces learns what tells people apart, so it needs at least 2 people, got 1 class");
     Wanted::from(amount)
         .check(size.min(people - 1), &format!("the smaller of {people} people less one and {size} pixels"))?;
-    let whitening = Whitening::fit(source, classes, &means, shrinkage, usize::MAX, Precision::Double)?;
-    require!(
-        whitening.ridge > 0.0,
-        "Fisherfaces learns how one person's pictures vary, so it needs 2 different pictures of someone"
-    );
+    let whitening = Whitening::fit(source, classes, &means, shrinkage)?;
 
     let mut offsets = means.means;
     let shares = DVector::from_iterator(people, means.counts.iter().map(|&own| (own as f64 / count as f64).sqrt()));

@@ -6,14 +6,14 @@
 use std::ops::Range;
 
 use super::eigenfaces::{self, Settings};
-use super::projection::{expand, project};
+use super::projection::project;
 use crate::eigen::{Amount, Spectrum};
 use crate::error::{Error, Result, require};
 use crate::images::{Extent, Images, Source};
 use crate::matrix::{Matrix, update_columns, view, view_mut, zeros};
 use crate::memory::{scratch, zeroed};
 use crate::products::float::{Precision, add_scaled};
-use crate::products::{Centred, Part, Real};
+use crate::products::{Centred, Part};
 use crate::threads;
 
 /// Values in one block of residuals.
@@ -69,17 +69,18 @@ struct Residuals<'a> {
     kept: Vec<usize>,
     classes: &'a [usize],
     means: &'a Matrix,
-    precision: Precision,
 }
 
-impl Residuals<'_> {
-    fn visit_as<T: Real>(
-        &self,
-        mut kept: &[usize],
-        visit: &mut (dyn FnMut(Images) -> Result<()> + Send),
-    ) -> Result<()> {
+impl Source for Residuals<'_> {
+    fn extent(&self) -> Extent {
+        let size = self.source.extent().size;
+        Extent { count: self.kept.len(), size, block: (BLOCK_VALUES / size).max(256), holds_bytes: false }
+    }
+
+    fn read(&self, range: Range<usize>, visit: &mut (dyn FnMut(Images) -> Result<()> + Send)) -> Result<()> {
+        let mut kept = &self.kept[range];
         let Extent { size, block, .. } = self.source.extent();
-        let mut values = zeroed::<T>(kept.len(), size)?;
+        let mut values = zeroed::<f64>(kept.len(), size)?;
         let mut rest = values.as_mut_slice();
         while let Some(&first) = kept.first() {
             let run;
@@ -99,24 +100,10 @@ impl Residuals<'_> {
     }
 }
 
-impl Source for Residuals<'_> {
-    fn extent(&self) -> Extent {
-        let size = self.source.extent().size;
-        Extent { count: self.kept.len(), size, block: (BLOCK_VALUES / size).max(256), holds_bytes: false }
-    }
-
-    fn read(&self, range: Range<usize>, visit: &mut (dyn FnMut(Images) -> Result<()> + Send)) -> Result<()> {
-        match self.precision {
-            Precision::Single => self.visit_as::<f32>(&self.kept[range], visit),
-            Precision::Double => self.visit_as::<f64>(&self.kept[range], visit),
-        }
-    }
-}
-
 /// Damps the directions in which one class's images differ, and leaves all others as they are.
 pub struct Whitening {
     pub mean: Vec<f64>,
-    /// One a column; none if no class has two different images.
+    /// One a column.
     pub directions: Matrix,
     /// The share of each direction that is removed.
     pub damping: Vec<f64>,
@@ -125,76 +112,33 @@ pub struct Whitening {
 }
 
 impl Whitening {
-    /// `shrinkage` is the ridge over the mean within-class variance in the images' span. Past
-    /// `most` directions, the rest count as equal, and join the ridge.
-    pub fn fit(
-        source: &dyn Source,
-        classes: &[usize],
-        means: &ClassMeans,
-        shrinkage: f64,
-        most: usize,
-        precision: Precision,
-    ) -> Result<Self> {
+    /// `shrinkage` is the ridge over the mean within-class variance in the images' span.
+    pub fn fit(source: &dyn Source, classes: &[usize], means: &ClassMeans, shrinkage: f64) -> Result<Self> {
+        const NO_VARIATION: &str =
+            "Fisherfaces learns how one person's pictures vary, so it needs 2 different pictures of someone";
         let Extent { count, size, .. } = source.extent();
-        let most_rank = size.min(count - means.counts.len());
-        let amount = if most < most_rank { Amount::Count(most) } else { Amount::Rank };
-        let kept = (0..count).filter(|&image| means.counts[classes[image]] > 1).collect();
-        let residuals = Residuals { source, kept, classes, means: &means.means, precision };
-        let settings = Settings { wanted: amount.into(), standardize: false, route: None, precision };
-        let Spectrum { values, vectors, total } = match (most_rank > 0).then(|| eigenfaces::fit(&residuals, settings)) {
-            None | Some(Err(Error::NoVariance)) => {
-                return Ok(Self {
-                    mean: means.overall(),
-                    directions: zeros(size, 0)?,
-                    damping: Vec::new(),
-                    ridge: 0.0,
-                });
-            }
-            Some(fitted) => fitted?.spectrum.scaled((residuals.kept.len() - 1) as f64 / (count - 1) as f64),
+        let kept: Vec<_> = (0..count).filter(|&image| means.counts[classes[image]] > 1).collect();
+        require!(!kept.is_empty(), "{NO_VARIATION}");
+        let residuals = Residuals { source, kept, classes, means: &means.means };
+        let settings =
+            Settings { wanted: Amount::Rank.into(), standardize: false, route: None, precision: Precision::Double };
+        let Spectrum { values, vectors, total } = match eigenfaces::fit(&residuals, settings) {
+            Err(Error::NoVariance) => return Err(Error::Invalid(NO_VARIATION.into())),
+            fitted => fitted?.spectrum.scaled((residuals.kept.len() - 1) as f64 / (count - 1) as f64),
         };
-        let span = size.min(count - 1);
-        let unmodelled =
-            if most < most_rank { (total - values.iter().sum::<f64>()).max(0.0) / (size - most) as f64 } else { 0.0 };
-        let ridge = shrinkage * total / span as f64;
-        let damping =
-            values.iter().map(|value| 1.0 - ((ridge + unmodelled) / (ridge + value.max(unmodelled))).sqrt()).collect();
-        Ok(Self { mean: means.overall(), directions: vectors, damping, ridge: ridge + unmodelled })
+        let ridge = shrinkage * total / size.min(count - 1) as f64;
+        require!(ridge > 0.0, "shrinkage={shrinkage:e} is too small for these images");
+        let damping = values.iter().map(|value| 1.0 - (ridge / (ridge + value)).sqrt()).collect();
+        Ok(Self { mean: means.overall(), directions: vectors, damping, ridge })
     }
 
     pub(super) fn apply_in_place(&self, vectors: &mut Matrix) -> Result<()> {
         let size = vectors.nrows();
-        let along = damped(
-            Images::new(vectors.as_slice(), size).into(),
-            Images::new(self.directions.as_slice(), size),
-            &self.damping,
-            Precision::Double,
-        )?;
+        let directions = Images::new(self.directions.as_slice(), size);
+        let mut along = project(Images::new(vectors.as_slice(), size).into(), directions, Precision::Double)?;
+        update_columns(&mut along, |_, column| {
+            column.iter_mut().zip(&self.damping).for_each(|(value, share)| *value *= -share)
+        })?;
         add_scaled(view_mut(vectors), 1.0, view(&self.directions), view(&along), Part::All)
     }
-}
-
-/// What to add along each direction to damp it.
-fn damped(data: Centred, directions: Images, damping: &[f64], precision: Precision) -> Result<Matrix> {
-    let mut along = project(data, directions, precision)?;
-    update_columns(&mut along, |_, column| column.iter_mut().zip(damping).for_each(|(value, share)| *value *= -share))?;
-    Ok(along)
-}
-
-/// Applies a [`Whitening`], given by its parts, in single precision.
-pub fn whiten(data: Centred, directions: Images, damping: &[f64], out: &mut [f32]) -> Result<()> {
-    let size = data.images.size;
-    if directions.count > 0 {
-        let along = damped(data, directions, damping, Precision::Single)?;
-        expand(Images::new(along.as_slice(), directions.count).into(), directions, &zeroed(size, 1)?, out)?;
-    } else {
-        out.fill(0.0);
-    }
-    threads::for_each_with(out.chunks_mut(16 * size).enumerate(), |buffer: &mut Vec<f32>, (task, out)| {
-        let centred = scratch(buffer, size)?;
-        for (out, index) in out.chunks_mut(size).zip(16 * task..) {
-            data.fetch(index * size, centred);
-            out.iter_mut().zip(&*centred).for_each(|(out, value)| *out += value);
-        }
-        Ok(())
-    })
 }

@@ -5,6 +5,7 @@ import sys
 import threading
 import zlib
 
+import facepca_rs as fp
 import numpy as np
 import pytest
 from facepca_rs.datasets.unlabelled import find_images, read_images

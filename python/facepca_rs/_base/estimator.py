@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import threading
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from .checks import NotFittedError
@@ -21,7 +22,7 @@ class Estimator(Generic[State]):
     """Parameters as given, plus one plain, immutable state.
 
     A change builds a new state and assigns it last, so a call that fails or is interrupted leaves
-    the model as it was.
+    the model as it was. A change that reads the old state holds ``_lock``, so that no thread's is lost.
     """
 
     _state: State | None = None
@@ -58,6 +59,19 @@ class Estimator(Generic[State]):
         changed = ", ".join(f"{name}={value}" for name, value, default in given if value != default)
         return f"{type(self).__name__}({changed})"
 
+    @property
+    def _lock(self) -> threading.RLock:
+        # Made here, because scikit-learn allows a constructor to set nothing but parameters.
+        lock: threading.RLock = vars(self).setdefault("_own_lock", threading.RLock())
+        return lock
+
+    def _assign(self, state: State | None) -> None:
+        with self._lock:
+            self._state = state
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).copy().items() if name != "_own_lock"}
+
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
 
@@ -91,5 +105,7 @@ def clone(estimator: Any) -> Any:
         return type(estimator)(clone(item) for item in estimator)
     if not hasattr(estimator, "get_params") or isinstance(estimator, type):
         return estimator
+    if hasattr(estimator, "__sklearn_clone__"):
+        return estimator.__sklearn_clone__()
     params = estimator.get_params(deep=False)
     return type(estimator)(**{name: clone(value) for name, value in params.items()})

@@ -25,7 +25,8 @@ class Stack:
     """
 
     def __init__(self, images: Images, model_shape: Shape | None = None, owner: str = "the model") -> None:
-        images = images._given if isinstance(images, Stack) else images
+        if isinstance(images, Stack):
+            images, model_shape = images._given, model_shape or images.shape
         source = images if type(images) is np.ndarray else _as_source(images)
         self.given_shape: Shape = tuple(source.shape)
         if self.given_shape == model_shape and len(model_shape) == 2:

@@ -10,3 +10,5 @@ Shape: TypeAlias = tuple[int, ...]
 Images: TypeAlias = Any
 #: A count, a fraction of the variance, or None for the rank.
 Amount: TypeAlias = int | float | None
+#: (height, width).
+Size: TypeAlias = tuple[int, int]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from .._core import InputError
-from ..recognition.encoder import METHODS
+from ..recognition.methods import METHODS
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.atomic import write_atomically
 from . import files, options, terminal

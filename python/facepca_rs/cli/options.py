@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Option
 
 from .._base.types import Amount
 from ..primitives import METRICS
-from ..recognition.encoder import METHODS, make_features
+from ..recognition.methods import METHODS, make_features
 from ..recognition.recognizer import FaceRecognizer
 from .terminal import note
 

@@ -105,6 +105,11 @@ def remove(model: options.Model, name: Name, as_json: options.Json = False) -> N
     with files.editing(model) as recognizer, files.blaming(model):
         recognizer.remove(_label(name, recognizer))
     _confirm(f"Removed {name}", recognizer, model, as_json)
+    if not recognizer._fitted.forgets:
+        terminal.note(
+            f"The templates are gone, but the {type(recognizer.features_).__name__} features stay as they were learnt. "
+            f"If {name} was among the training pictures, they still hold traces of that face until you train again."
+        )
 
 
 def _pictures_in(paths: list[Path]) -> list[Path]:

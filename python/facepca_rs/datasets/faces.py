@@ -8,7 +8,8 @@ from typing import Any, Generic, Literal, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ..pictures.decoding import Pixels, Size, checked_size
+from .._base.types import Size
+from ..pictures.decoding import Pixels, checked_size
 from ..pictures.formats import HEAD_BYTES, format_of
 from ..pictures.lazy import LazyImages
 from ..pictures.stacking import read_files, stack

@@ -11,8 +11,9 @@ from PIL import Image
 
 from .._base import progress
 from .._base.extras import needs_extra
+from .._base.types import Size
 from ..pictures import limits
-from ..pictures.decoding import Pixels, Size, fit
+from ..pictures.decoding import Pixels, fit
 from ..pictures.unflattening import unflatten
 
 Variables = dict[str, NDArray[Any]]

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..pictures.decoding import Pixels, Size, checked_size
+from .._base.types import Size
+from ..pictures.decoding import Pixels, checked_size
 from ..pictures.stacking import read_files
 
 StrPath = str | os.PathLike[str]

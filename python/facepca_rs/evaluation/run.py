@@ -14,15 +14,15 @@ from .._base.labels import as_labels, numbered
 from .._base.progress import step
 from .._base.stack import Stack
 from .._base.types import Array, Images
-from ..recognition.encoder import Encoder, make_features
-from ..recognition.recognizer import FaceRecognizer, Gallery
+from ..recognition.matcher import Matcher, blank
+from ..recognition.methods import make_features
+from ..recognition.recognizer import FaceRecognizer
+from ..recognition.scorers import probe_blocks
 from .protocols import Protocol
 from .result import Evaluation
 
 #: Enough impostor distances to draw a ROC curve down to one in a hundred thousand.
 _MOST_IMPOSTORS = 2_000_000
-#: Distances held at a time.
-_TABLE_SIZE = 1 << 23
 
 
 def evaluate(
@@ -54,7 +54,7 @@ def evaluate(
     labels = as_labels(labels, stack.count)
     repeats, seed = whole_number("repeats", repeats), whole_number("seed", seed, least=0)
     counts = sorted({whole_number("components", count) for count in components})
-    if counts and not hasattr(type(features := make_features(recognizer.features)), "n_components_"):
+    if counts and not hasattr(type(features := make_features(recognizer.features)._public), "n_components_"):
         raise ValueError(f"{features!r} has no ordered components to count")
     folds = plan.fold_count(stack.count, repeats)
     run = _Run(stack, numbered(labels)[1], counts, _MOST_IMPOSTORS // folds)
@@ -76,6 +76,7 @@ class _Run:
         self.stack, self.people, self.impostors_per_fold = stack, people, impostors_per_fold
         digests = [hashlib.sha256(row).digest() for _, rows in stack.blocks() for row in rows]
         self.pictures = np.unique(digests, return_inverse=True)[1]
+        self.is_blank = blank(stack)
         self.parts: dict[str, list[Array]] = defaultdict(list)
         self.hits = dict.fromkeys(counts, 0)
         self.duplicates: set[tuple[int, int]] = set()
@@ -86,7 +87,7 @@ class _Run:
             self.parts[name].append(values)
 
     def try_fold(self, model: FaceRecognizer, fold: int, mask: Array, is_open: bool) -> None:
-        training, probes = np.flatnonzero(mask), np.flatnonzero(~mask)
+        training, probes = np.flatnonzero(mask & ~self.is_blank), np.flatnonzero(~mask)
         trained_copy = np.full(len(self.pictures), -1)
         trained_copy[self.pictures[training]] = training
         twins = trained_copy[self.pictures[probes]]
@@ -99,11 +100,12 @@ class _Run:
         if not len(probes):
             return
 
-        gallery = model.fit(self.stack.subset(training), self.people[training])._fitted
+        matcher = model.fit(self.stack.subset(training), self.people[training])._fitted
         asked = self.stack.subset(probes)
-        queries = gallery.encoder.encode(asked)
-        distances, nearest = (found[:, 0] for found in gallery.nearest(queries))
-        if gallery.average:
+        queries = matcher.encode(asked)
+        distances, nearest = (found[:, 0] for found in matcher.scorer.nearest(queries, 1))
+        named = matcher.gallery.labels[nearest]
+        if matcher.average:
             # A mean image is shown by its person's first picture.
             training = training[np.unique(self.people[training], return_index=True)[1]]
         self._record(
@@ -111,21 +113,22 @@ class _Run:
             probes=probes,
             matches=training[nearest],
             distances=distances,
-            accepted=gallery.accepts(asked, distances),
+            accepted=matcher.accepts(asked, distances, named),
         )
-        self._rank(gallery, queries, self.people[probes], gallery.labels[nearest] == self.people[probes])
-        self._count_components(gallery, queries, self.people[probes])
+        self._rank(matcher, queries, self.people[probes], named == self.people[probes])
+        self._count_components(matcher, queries, self.people[probes])
         if is_open and len(others):
             strangers = model.identify(self.stack.subset(others))
             self._record(stranger_distances=strangers.distances, strangers_accepted=strangers.known)
 
-    def _rank(self, gallery: Gallery, queries: Array, people: Array, correct: Array) -> None:
-        encoder, order = gallery.encoder, np.argsort(gallery.labels, kind="stable")
-        enrolled, starts = np.unique(gallery.labels[order], return_index=True)
+    def _rank(self, matcher: Matcher, queries: Array, people: Array, correct: Array) -> None:
+        labels = matcher.gallery.labels
+        order = np.argsort(labels, kind="stable")
+        enrolled, starts = np.unique(labels[order], return_index=True)
         kept_share = min(1, self.impostors_per_fold / (len(queries) * len(enrolled)))
-        random, block = np.random.default_rng(0), max(1, _TABLE_SIZE // len(order))
-        for place in (slice(start, start + block) for start in range(0, len(queries), block)):
-            table = encoder.table(gallery.templates, queries[place])
+        random = np.random.default_rng(0)
+        for place in probe_blocks(len(queries), len(order)):
+            table = matcher.scorer.table(queries[place])
             by_person = np.minimum.reduceat(table[:, order], starts, axis=1)
             own = enrolled == people[place, None]
             genuine, impostor = by_person[own], by_person[~own]
@@ -133,15 +136,16 @@ class _Run:
             ranks = np.where(correct[place], 1, np.maximum(2, 1 + (by_person < genuine[:, None]).sum(axis=1)))
             self._record(ranks=ranks, genuine=genuine, impostor=impostor[random.random(len(impostor)) < kept_share])
 
-    def _count_components(self, gallery: Gallery, queries: Array, people: Array) -> None:
+    def _count_components(self, matcher: Matcher, queries: Array, people: Array) -> None:
         for count in list(self.hits):
-            if count > np.min(gallery.encoder.features.n_components_):
+            fitted = matcher.features._public.n_components_
+            if count > np.min(fitted):
                 del self.hits[count]
                 continue
-            known, asked = (_leading(gallery.encoder, rows, count) for rows in (gallery.templates, queries))
-            run = min(gallery.encoder.run, known.shape[1] // count)
-            nearest = _core.nearest(known, asked, 1, gallery.encoder.metric, run)[1][:, 0]
-            self.hits[count] += int(np.sum(gallery.labels[nearest] == people))
+            known, asked = (_leading(fitted, rows, count) for rows in (matcher.gallery.templates, queries))
+            run = known.shape[1] // count
+            nearest = _core.nearest(known, asked, 1, matcher.metric, run)[1][:, 0]
+            self.hits[count] += int(np.sum(matcher.gallery.labels[nearest] == people))
 
     def result(self, protocol: str, labels: Array) -> Evaluation:
         arrays = {"stranger_distances": np.empty(0), "strangers_accepted": np.empty(0, bool)}
@@ -156,9 +160,8 @@ class _Run:
         )
 
 
-def _leading(encoder: Encoder, templates: Array, count: int) -> Array:
+def _leading(fitted: int | tuple[int, int], templates: Array, count: int) -> Array:
     """Templates, which hold component after component, cut to the first ``count`` on each side."""
-    fitted = encoder.features.n_components_
     two_sided = isinstance(fitted, tuple)
-    vectors = templates.reshape(len(templates), fitted[1] if two_sided else fitted, -1)
+    vectors = templates.reshape(len(templates), fitted[1] if isinstance(fitted, tuple) else fitted, -1)
     return np.ascontiguousarray(vectors[:, :count, : count if two_sided else None]).reshape(len(templates), -1)

@@ -1,13 +1,31 @@
 """What all feature estimators share."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from .. import _core
 from .._base.estimator import Estimator, State
 from .._base.stack import Stack, empty
 from .._base.types import Array, Images
+
+
+class Traits(NamedTuple):
+    """What a recognizer needs to know of its features."""
+
+    #: The metric that suits them.
+    metric: str = "euclidean"
+    #: They are PCANet's histograms, which know nobody, so that no fold has to learn them again.
+    histograms: bool = False
+    #: They are matrices, which Yang's metric can compare.
+    matrices: bool = False
+    #: Pixels on another scale give other features.
+    needs_one_scale: bool = True
+    #: They learn from the differences between one person's pictures.
+    needs_variation: bool = False
+    #: What ``fit`` raises when there are too few images. Errors of a lazy source or a callback are not this.
+    refusal: type[Exception] = _core.InputError
 
 
 class Transformer(Estimator[State], ABC):
@@ -35,6 +53,26 @@ class Transformer(Estimator[State], ABC):
         for place, rows in stack.blocks():
             features[place] = self._transform_rows(rows, dtype)
         return features
+
+    def _traits(self, people: int) -> Traits:
+        return Traits()
+
+    def _fit_for_recognition(self, stack: Stack, people: Array) -> Self:
+        return self.fit(stack, people)
+
+    def _templates(self, stack: Stack) -> Array:
+        """The features as a recognizer keeps them: component after component."""
+        return self._transform(stack, stack.dtype)
+
+    @property
+    def _component_length(self) -> int:
+        """How many values of a template belong to one component."""
+        return 1
+
+    @property
+    def _public(self) -> Any:
+        """The estimator that the user knows these features as."""
+        return self
 
     def fit_transform(self, X: Images, y: Any = None) -> Array:
         stack = Stack(X)

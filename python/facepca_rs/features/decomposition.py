@@ -42,6 +42,9 @@ class Decomposed(NamedTuple):
 
 
 class Decomposition(Transformer[Decomposed]):
+    #: The parameters that decide what is summed, and so cannot change between batches.
+    _summed_with: tuple[str, ...]
+
     @abstractmethod
     def _settings(self) -> dict[str, Any]:
         """The parameters, checked."""
@@ -58,13 +61,15 @@ class Decomposition(Transformer[Decomposed]):
 
         For 8-bit images the result has the same bits under any batching.
         """
-        settings, before = self._settings(), self._state
-        stack = Stack(X) if before is None else self._stack(X)
-        sides, earlier = self._sides(stack), None if before is None else self._continued_sums()
-        if earlier is not None and earlier.sides != sides:
-            raise ValueError("side has changed since the first batch: set it back, or start a new model")
-        dtype = stack.dtype if before is None else np.promote_types(stack.dtype, before.dtype)
-        self._state = _unsolved(stack.shape, dtype.name, accumulate(stack, sides, earlier), settings)
+        settings = self._settings()
+        with self._lock:
+            before = self._state
+            stack = Stack(X) if before is None else self._stack(X)
+            sides, earlier = self._sides(stack), None if before is None else self._continued_sums()
+            if earlier is not None and earlier.sides != sides:
+                raise ValueError("side has changed since the first batch: set it back, or start a new model")
+            dtype = stack.dtype if before is None else np.promote_types(stack.dtype, before.dtype)
+            self._state = _unsolved(stack.shape, dtype.name, accumulate(stack, sides, earlier), settings)
         return self
 
     def merge(self, other: Self) -> Self:
@@ -78,16 +83,16 @@ class Decomposition(Transformer[Decomposed]):
         first, last = parts[0]._fitted, parts[-1]._fitted
         if first.shape != last.shape:
             raise ValueError(f"cannot merge models of images of shape {first.shape} and {last.shape}")
-        for name in ("side", "standardize"):
-            if any(part._fitted.settings.get(name) != settings.get(name) for part in parts):
+        for name in self._summed_with:
+            if any(part._fitted.settings[name] != settings[name] for part in parts):
                 raise ValueError(f"cannot merge models that differ in {name}")
         sums = [part._continued_sums() for part in parts]
         dtype = np.promote_types(first.dtype, last.dtype).name
         merged._state = _unsolved(first.shape, dtype, sums[0].merge(sums[1]) if sums[1:] else sums[0], settings)
         return merged
 
-    def _continued_sums(self) -> Sums:
-        sums = self._fitted.sums
+    def _continued_sums(self, state: Decomposed | None = None) -> Sums:
+        sums = (state or self._fitted).sums
         if sums is None:
             raise ValueError(
                 "this model's fit kept no sums to continue from: build it with partial_fit, "
@@ -95,13 +100,14 @@ class Decomposition(Transformer[Decomposed]):
             )
         return sums
 
-    def _drop_sums(self) -> None:
-        self._state = self._fitted._replace(sums=None)
+    def _fit_for_recognition(self, stack: Stack, people: Array) -> Self:
+        self._assign(self.fit(stack)._fitted._replace(sums=None))
+        return self
 
     def _keep(self, stack: Stack, mean: Array, spectra: list[Any], sums: Sums | None) -> None:
         dtype = stack.dtype.name
         kept = [Spectrum(*spectrum).with_vectors_as(dtype) for spectrum in spectra]
-        self._state = Decomposed(stack.shape, dtype, stack.count, mean, kept, sums, self._settings())
+        self._assign(Decomposed(stack.shape, dtype, stack.count, mean, kept, sums, self._settings()))
 
     @property
     def _spectra(self) -> list[Spectrum]:
@@ -110,11 +116,12 @@ class Decomposition(Transformer[Decomposed]):
             return state.spectra
         # The current parameters count, so a wrong n_components can be mended without losing the sums.
         settings = self._settings()
-        settings |= {name: state.settings[name] for name in ("side", "standardize") if name in settings}
-        solved = self._solve(self._continued_sums(), settings)
+        settings |= {name: state.settings[name] for name in self._summed_with}
+        solved = self._solve(self._continued_sums(state), settings)
         spectra = [Spectrum(*spectrum).with_vectors_as(state.dtype) for spectrum in solved]
-        if self._state is state:
-            self._state = state._replace(spectra=spectra, settings=settings)
+        with self._lock:
+            if self._state is state:
+                self._state = state._replace(spectra=spectra, settings=settings)
         return spectra
 
     def _typed(self, values: Array) -> Array:

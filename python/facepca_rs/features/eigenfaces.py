@@ -41,6 +41,8 @@ class Eigenfaces(Decomposition):
     ((20, 5), (5, 8, 6))
     """
 
+    _summed_with = ("standardize",)
+
     def __init__(
         self,
         n_components: Amount = None,

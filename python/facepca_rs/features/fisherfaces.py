@@ -9,7 +9,7 @@ from .._base import checks
 from .._base.labels import as_labels, numbered
 from .._base.stack import Stack
 from .._base.types import Amount, Array, Images, Shape
-from .base import Transformer
+from .base import Traits, Transformer
 from .decomposition import Spectrum
 
 
@@ -51,6 +51,10 @@ class Fisherfaces(Transformer[Discriminants]):
         mean, spectrum = _core.fit_fisherfaces(stack, people.tolist(), amount, shrinkage)
         self._state = Discriminants(stack.shape, mean, Spectrum(*spectrum).with_vectors_as(stack.dtype.name))
         return self
+
+    def _traits(self, people: int) -> Traits:
+        # In the few dimensions that few people give, angles say little.
+        return Traits("cosine" if people >= 10 else "euclidean", needs_variation=True)
 
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
         _, mean, spectrum = self._fitted

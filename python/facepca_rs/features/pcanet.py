@@ -1,5 +1,6 @@
 """PCANet (Chan, Jia, Gao, Lu, Zeng and Ma, 2015)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -9,10 +10,12 @@ from .. import _core
 from .._base.checks import flag, whole_number
 from .._base.stack import Stack, empty
 from .._base.types import Array, Images, Shape
-from .base import Transformer
+from .base import Traits, Transformer
 
 #: Each image gives thousands of patches, so more images than this do not change the filters.
 _FILTER_IMAGES = 32
+#: A byte template counts the features in eighths, which changes no error rate.
+_STEPS = 8.0
 
 
 class Network(NamedTuple):
@@ -27,6 +30,35 @@ class Network(NamedTuple):
     @property
     def geometry(self) -> tuple[int, int, int, int, bool]:
         return self.shape[0], self.shape[1], self.size, self.patch_size, self.mirror
+
+    @property
+    def working_shape(self) -> tuple[int, int]:
+        height, width = (max(1, int(side * self.size / max(self.shape) + 0.5)) for side in self.shape)
+        return height, width
+
+    @property
+    def feature_count(self) -> int:
+        cells = sum(rows * ((across + 1) // 2 if self.mirror else across) for rows, across in self.cells)
+        return len(self.filters[0]) * cells << len(self.filters[1])
+
+    @property
+    def steps(self) -> float:
+        """What a feature of 1 is in a byte template. Only a code that fills a quarter of a cell is clipped."""
+        largest_cell = (1 + self.mirror) * math.prod(self.working_shape) / min(map(math.prod, self.cells))
+        return min(_STEPS, 256 / math.sqrt(largest_cell / 4))
+
+    def byte_templates(self, stack: Stack) -> Array:
+        """Each image's features as bytes, and then the byte of its grain."""
+        templates = empty((stack.count, self.feature_count + 1), np.uint8)
+        for place, rows in stack.blocks():
+            _core.pcanet_templates(rows, self.geometry, self.filters, self.cells, self.steps, templates[place])
+        return templates
+
+    def check_counts(self, n_filters: Sequence[int]) -> list[int]:
+        if np.shape(n_filters) != (2,):
+            raise ValueError(f"n_filters={n_filters!r} must be a pair, one count for each stage")
+        limits = self.patch_size**2 - 1, 8
+        return [whole_number("n_filters", count, most=most) for count, most in zip(n_filters, limits, strict=True)]
 
     def checked(self) -> "Network":
         patch = whole_number("patch_size", self.patch_size, least=3, most=15)
@@ -85,15 +117,10 @@ class PCANet(Transformer[Network]):
         stack, cells = Stack(X), self.cells
         shape = stack.require_images("PCANet")
         network = Network(shape, self.size, self.patch_size, self.mirror, cells, []).checked()  # type: ignore[arg-type]
-        if np.shape(self.n_filters) != (2,):
-            raise ValueError(f"n_filters={self.n_filters!r} must be a pair, one count for each stage")
-        limits = network.patch_size**2 - 1, 8
-        counts = [
-            whole_number("n_filters", count, most=most) for count, most in zip(self.n_filters, limits, strict=True)
-        ]
+        counts = network.check_counts(self.n_filters)
         taken = min(stack.count, _FILTER_IMAGES)
         rows = stack.subset(np.arange(taken) * stack.count // taken).read(0, taken)
-        self._state = network._replace(filters=list(_core.fit_pcanet(rows, network.geometry, counts)))
+        self._assign(network._replace(filters=list(_core.fit_pcanet(rows, network.geometry, counts))))
         return self
 
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
@@ -104,9 +131,13 @@ class PCANet(Transformer[Network]):
 
     @property
     def _n_features_out(self) -> int:
-        network = self._fitted
-        cells = sum(rows * ((across + 1) // 2 if network.mirror else across) for rows, across in network.cells)
-        return len(network.filters[0]) * cells << len(network.filters[1])
+        return self._fitted.feature_count
+
+    def _traits(self, people: int) -> Traits:
+        return Traits("cosine", histograms=True, needs_one_scale=False)
+
+    def _templates(self, stack: Stack) -> Array:
+        return self._transform(stack, np.dtype(np.float32))
 
     @property
     def filters_(self) -> tuple[Array, ...]:

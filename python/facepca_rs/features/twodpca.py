@@ -11,6 +11,8 @@ from .._base import checks
 from .._base.stack import Stack, empty
 from .._base.sums import Side, Sums, image_sides
 from .._base.types import Amount, Array, Images
+from ..primitives import by_column
+from .base import Traits
 from .decomposition import Decomposition, leading
 
 #: The left and the right factor, with their vectors as columns; None for an unused side.
@@ -35,6 +37,8 @@ class TwoDPCA(Decomposition):
     >>> TwoDPCA((3, 2), side="both").fit(images).project(images).shape
     (20, 3, 2)
     """
+
+    _summed_with = ("side",)
 
     def __init__(self, n_components: Amount | Sequence[Amount] = None, *, side: str = "right") -> None:
         self.n_components = n_components
@@ -87,6 +91,17 @@ class TwoDPCA(Decomposition):
 
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
         return self._forward(rows, self._factors(), dtype)
+
+    def _traits(self, people: int) -> Traits:
+        return Traits("euclidean" if self.side == "both" else "yang", matrices=True)
+
+    def _templates(self, stack: Stack) -> Array:
+        rows = super()._templates(stack)
+        return rows if self.right_ is None else by_column(rows.reshape(len(rows), *self.feature_shape_))
+
+    @property
+    def _component_length(self) -> int:
+        return self.feature_shape_[self.right_ is None]
 
     def project(self, X: Images) -> Array:
         """The feature matrices: (N, H, q), (N, p, W) or (N, p, q). ``transform`` flattens them."""

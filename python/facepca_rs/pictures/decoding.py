@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
+from .._base.types import Size
 from . import limits
 from .formats import HEAD_BYTES, format_of, reader_for
 
-Size = tuple[int, int]
 Pixels = NDArray[Any]
 
 # `ImageOps.exif_transpose` also rewrites the metadata, which is slow and fails on some cameras' tags.

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._base import progress
-from .decoding import Pixels, Size, is_deep, open_image
+from .._base.types import Size
+from .decoding import Pixels, is_deep, open_image
 from .stacking import check_same_size, read_files
 
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from .._base import progress
 from .._base.threads import get_num_threads
+from .._base.types import Size
 from . import limits
-from .decoding import Pixels, Size, decode
+from .decoding import Pixels, decode
 from .formats import format_of
 
 # An image's place in the result, and a call that gives its file's bytes on any thread.

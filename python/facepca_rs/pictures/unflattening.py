@@ -1,10 +1,11 @@
 """Rows of pixels back to upright faces, where a file does not say how they were flattened."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from .decoding import Pixels, Size
+from .._base.types import Array, Size
 
 _SAMPLE_IMAGES = 200
 _MAX_ASPECT = 3
@@ -12,10 +13,10 @@ _CLEAR_DIP = 0.95
 _CLEARLY_MORE_SYMMETRIC = 0.6
 
 
-def unflatten(rows: Pixels, sides: Size | None) -> Pixels:
+def unflatten(rows: Array, sides: Size | None) -> Array:
     """(N, D) to (N, H, W). MATLAB flattens column by column, but files written from NumPy do not."""
     count, pixels = rows.shape
-    sample = rows[:: math.ceil(count / _SAMPLE_IMAGES)].astype(np.float64)
+    sample = rows[:: math.ceil(count / _SAMPLE_IMAGES)]
     if sides and math.prod(sides) != pixels:
         raise ValueError(f"its images have {pixels} pixels, not the stated {sides[0]} × {sides[1]}")
     run = _run_length(sample, sides)
@@ -29,11 +30,10 @@ def unflatten(rows: Pixels, sides: Size | None) -> Pixels:
     return by_rows if is_row_major else by_rows.transpose(0, 2, 1)
 
 
-def _run_length(sample: Pixels, sides: Size | None) -> int:
-    """The length of a stored column or row: pixels that far apart are neighbours, and so alike."""
-    pixels = sample.shape[1]
-    side = math.isqrt(pixels)
-    lengths = sides or [
+def evident_run_length(rows: Array, candidates: Sequence[int] | None = None) -> int | None:
+    """The length of a stored column or row, if evident: pixels that far apart are neighbours, and so alike."""
+    sample, pixels = rows.astype(np.float64), rows.shape[1]
+    lengths = candidates or [
         length
         for length in range(max(2, math.isqrt(pixels // _MAX_ASPECT)), math.isqrt(pixels * _MAX_ASPECT) + 1)
         if pixels % length == 0
@@ -43,19 +43,24 @@ def _run_length(sample: Pixels, sides: Size | None) -> int:
         return float(np.abs(sample[:, lag:] - sample[:, :-lag]).mean())
 
     best = min((length for length in lengths if 2 < length < pixels - 2), key=contrast, default=None)
-    if best and contrast(best) < _CLEAR_DIP * min(contrast(best - 2), contrast(best + 2)):
-        return best
+    return best if best and contrast(best) < _CLEAR_DIP * min(contrast(best - 2), contrast(best + 2)) else None
+
+
+def _run_length(sample: Array, sides: Size | None) -> int:
+    pixels = sample.shape[1]
+    if evident := evident_run_length(sample, sides):
+        return evident
     if sides:
         return sides[0]
-    if side * side == pixels:
-        return side
+    if math.isqrt(pixels) ** 2 == pixels:
+        return math.isqrt(pixels)
     raise ValueError(
         f"cannot tell the height and width of images of {pixels} pixels; "
         "add variables height and width, or save a height × width × N array"
     )
 
 
-def _asymmetry(image: Pixels) -> float:
+def _asymmetry(image: Array) -> float:
     """How far the image is from its left-right mirror image, once light from one side is taken out."""
     detail = image - image.mean(axis=0) - image.mean(axis=1, keepdims=True) + image.mean()
     return float(np.abs(detail - detail[:, ::-1]).mean())

@@ -1,1 +1,1 @@
-"""The parts that FaceRecognizer composes: an encoder of images, and the calibration of its threshold."""
+"""From cropped faces to names: the gallery, the scorers, the thresholds and FaceRecognizer."""

@@ -1,9 +1,10 @@
-"""The distance beyond which a face is a stranger's.
+"""Measures how near impostors come.
 
 A model puts the people it was fitted on far apart, so their distances say nothing about strangers.
-Instead it is refitted without some people, who then play the strangers.
+Instead it is fitted again without some people, who then play the impostors.
 """
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,163 +12,72 @@ import numpy as np
 from .._base.labels import place_within_person
 from .._base.progress import step
 from .._base.types import Array
-from ..features.pcanet import PCANet
-from . import cohort, tails
-from .cohort import Cohort
-from .encoder import Encoder
-from .pooling import NEWCOMER, POOLED
-from .training import Training
+from .thresholds import Calibration, evidence_weight
 
 _FOLDS = 5
-#: More strangers' pictures than this no longer move a 1 % threshold.
-_ENOUGH = 1000
-#: The people enrolled after the fit play strangers to each other once there are this many.
-_FEWEST_NEWCOMERS = 4
-#: With few people, this share of their own pictures is to be accepted.
-_OWN_SHARE = 0.9
-#: Where own pictures lie this much nearer than is usual, the images are more alike than faces, and so are strangers.
-_OWN_MARGIN = 1.4
-#: Own pictures this much nearer than strangers are a burst or copies, and say nothing of another day.
-_BURST = 0.15
+#: More impostors' pictures, or genuine ones, than this no longer move a threshold.
+_ENOUGH_IMPOSTORS, _ENOUGH_GENUINE = 1000, 40
 
 
-class Calibration(NamedTuple):
-    rate: float
-    #: Each stranger's picture's distance to the nearest template, ascending.
-    strangers: Array
-    #: The people, and the templates, that those were measured against.
-    people: float
-    templates: float
-    #: Distances between single pictures of two different strangers, ascending.
-    pairs: Array
-    #: For few people, whose strangers are too few to trust: the loosest threshold at a rate of 1 %.
-    ceiling: float
-    #: Whether the ceiling comes from the default features' usual distance, and stands in for the samples.
-    usual: bool
-    #: A picture can be this far from itself.
-    rounding: float
-    #: What rescales the distances to templates, for the default features of enough people.
-    cohort: Cohort | None
+class Fold(NamedTuple):
+    """The distances from probes to the templates of a fit without them."""
 
-    def rescale(self, distances: Array, probes: Array) -> Array:
-        return distances if self.cohort is None else self.cohort.rescale(distances, probes)
-
-    def for_gallery(self, encoder: Encoder, templates: Array, people: Array, origins: Array) -> float:
-        """The threshold for ``identify``."""
-        # Every further person, or picture, is a further chance of a false match.
-        load = max(len(np.unique(people)) / self.people, np.count_nonzero(origins != POOLED) / self.templates, 1)
-        ceiling = self.ceiling * load**tails.PER_CHANCE
-        limits = [tails.lower_quantile(self.strangers, self.rate / load, self.people)]
-        if (newcomers := len(np.unique(people[origins == NEWCOMER]))) >= _FEWEST_NEWCOMERS:
-            chosen = _spread(np.flatnonzero(origins == NEWCOMER), _ENOUGH // 2)
-            others = self.rescale(_nearest_others(encoder, templates, people, chosen)[:, None], templates[chosen])
-            others = tails.without_mistakes(others[:, 0], self.rounding)
-            if self.usual:
-                ceiling = tails.adjusted_usual(ceiling, others, newcomers)
-            else:
-                # Bounded, because someone enrolled under a second name looks like a very near stranger.
-                # Features other than the default ones really do bring newcomers much nearer each other.
-                floor = (0.5 if encoder.whitening is None else tails.MOST_TIGHTENING) * min(ceiling, *limits)
-                measured = tails.lower_quantile(others, self.rate, self.people + newcomers)
-                limits.append(max(measured, floor) if np.isfinite(floor) else measured)
-        return self._tightest(ceiling, *limits)
-
-    def for_pairs(self) -> float:
-        """The threshold for ``verify``, whose pictures may be of enrolled people or of strangers."""
-        if self.usual:
-            return self._tightest(tails.USUAL_DISTANCE)
-        one_person = min(self.rate * self.people, 0.5) if len(self.pairs) else self.rate
-        samples = (self.strangers, one_person), (self.pairs, self.rate)
-        return self._tightest(self.ceiling, *(tails.lower_quantile(*sample, self.people) for sample in samples))
-
-    def _tightest(self, ceiling: float, *limits: float) -> float:
-        """With no evidence at all, only an enrolled picture itself is accepted."""
-        tightest = float(min([ceiling * (0.01 / self.rate) ** tails.PER_CHANCE, *limits]))
-        return max(tightest, self.rounding) if np.isfinite(tightest) else self.rounding
+    table: Array
+    #: Each template's person.
+    owners: Array
+    #: The probes' distances from each other.
+    between: Array
 
 
-def calibrate(training: Training, encoder: Encoder, templates: Array, owners: Array, rate: float) -> Calibration:
-    """``encoder``, ``templates`` and their ``owners`` are those of the fit on everything."""
-    # Well above float32's rounding of a template, in whatever unit the metric has.
-    rounding = 1e-5 * float(encoder.paired(templates[:16], np.zeros_like(templates[:16])).max())
-    rescales = encoder.whitening is not None and encoder.metric == "cosine" and not training.few
-    strangers, spreads, pairs, (people, size) = _measure_strangers(training, rescales)
-    scale = None
-    if rescales and (typical := float(np.median(spreads))) > 0:
-        scale = Cohort(cohort.mean_templates(templates, owners), typical)
-        strangers = cohort.rescaled(strangers[:, None], spreads / typical)[:, 0]
-    strangers, pairs = (tails.without_mistakes(sample, rounding) for sample in (strangers, pairs))
-    measured = Calibration(rate, strangers, people, size, pairs, np.inf, False, rounding, scale)
-    if not training.few:
-        return measured
-
-    usual = training.metric == "cosine" and repr(training.features) == repr(PCANet())
-    own = _measure_own(training)
-    apart = tails.USUAL_DISTANCE if usual else np.median(strangers) if len(strangers) else 0
-    distinct = own[own > max(rounding, _BURST * apart)]
-    own_limit = float(np.quantile(distinct, _OWN_SHARE)) if len(distinct) else np.inf
-    if not usual:
-        return measured._replace(ceiling=own_limit)
-
-    count = int(training.people.max()) + 1
-    pictures = 1 + (len(training.people) / count - 1) * len(distinct) / max(1, len(own))
-    start = tails.USUAL_DISTANCE * min(pictures, 16) ** tails.PER_PICTURE * count**tails.PER_CHANCE
-    ceiling = tails.adjusted_usual(start, strangers, count)
-    ceiling = float(np.clip(_OWN_MARGIN * own_limit, 0.6 * ceiling, ceiling))
-    return Calibration(rate, np.empty(0), count, len(templates), np.empty(0), ceiling, True, rounding, None)
+#: From a mask of the pictures to fit on, and the probes' indices. None if those pictures are too few.
+Refit = Callable[[Array, Array], Fold | None]
 
 
-def _measure_strangers(training: Training, with_spreads: bool) -> tuple[Array, Array, Array, list[float]]:
-    """Distances to the nearest template, their spreads, distances of pairs, and the refits' people and templates."""
-    strangers, spreads, pairs, sizes = [np.empty(0)], [np.empty(0)], [np.empty(0)], []
-    people, random = training.people, np.random.default_rng(0)
-    # By first appearance, so that renaming people changes nothing.
-    in_order = people[np.sort(np.unique(people, return_index=True)[1])]
-    folds = np.array_split(random.permutation(in_order), min(_FOLDS, len(in_order)))
-    for number, left_out in enumerate(folds):
-        held = np.isin(people, left_out)
-        with step("Calibrating", number, len(folds)):
-            if (fitted := training.refit(np.flatnonzero(~held))) is None:
-                continue
-            encoder, gallery, owners = fitted
-            chosen = _spread(np.flatnonzero(held), 2 * _ENOUGH)
-            probes = training.encode(encoder, chosen)
-            strangers.append(encoder.nearest(gallery, probes)[0][:, 0])
-            if with_spreads:
-                spreads.append(cohort.spreads(cohort.mean_templates(gallery, owners), probes))
-            a, b = random.integers(len(chosen), size=(2, _ENOUGH // 2))
-            different = people[chosen[a]] != people[chosen[b]]
-            pairs.append(encoder.paired(probes[a[different]], probes[b[different]]))
-        sizes.append((len(np.unique(owners)), len(owners)))
-        if sum(map(len, strangers)) >= _ENOUGH:
+def calibrate(refit: Refit, people: Array, candidates: Array, rounding: float) -> Calibration:
+    """``people`` numbers each picture's person. Probes are taken from ``candidates``, whose order decides the folds."""
+    impostors, pairs, sizes = [np.empty(0)], [np.empty(0)], []
+    for probes, fold in _without_people(refit, people, candidates):
+        impostors.append(fold.table.min(axis=1))
+        # Either picture of a pair may be of someone enrolled. Sorted, so that the gallery's order does not count.
+        different = np.triu(people[probes, None] != people[probes])
+        against_enrolled = np.sort(_spread(fold.table, 32), axis=None)
+        pairs += [_spread(side, _ENOUGH_IMPOSTORS // 4) for side in (fold.between[different], against_enrolled)]
+        sizes.append((len(np.unique(fold.owners)), len(fold.owners)))
+        if sum(map(len, impostors)) >= _ENOUGH_IMPOSTORS:
             break
-    mean_sizes = np.mean(sizes or [(1, 1)], axis=0).tolist()
-    return np.concatenate(strangers), np.concatenate(spreads), np.concatenate(pairs), mean_sizes
+    count = len(np.unique(people))
+    genuine = _genuine(refit, people, candidates) if evidence_weight(count) < 0.96 or not sizes else np.empty(0)
+    gallery_people, gallery_templates = np.mean(sizes or [(1, 1)], axis=0).tolist()
+    samples = (np.sort(sample) for sample in (np.concatenate(impostors), np.concatenate(pairs), genuine))
+    return Calibration(count, gallery_people, gallery_templates, rounding, *samples)
 
 
-def _measure_own(training: Training) -> Array:
-    """How far people's own pictures lie from their others, in refits that leave those pictures out."""
-    people, own = training.people, [np.empty(0)]
-    fold = np.where(np.bincount(people)[people] > 1, place_within_person(people) % _FOLDS, -1)
-    for number in range(fold.max() + 1):
-        if (fitted := training.refit(np.flatnonzero(fold != number))) is None:
-            continue
-        (encoder, gallery, owners), held = fitted, np.flatnonzero(fold == number)
-        for person in np.unique(people[held]):
-            probes = training.encode(encoder, held[people[held] == person])
-            own.append(encoder.nearest(gallery[owners == person], probes)[0][:, 0])
-        if sum(map(len, own)) >= _ENOUGH // 4:
+def _without_people(refit: Refit, people: Array, candidates: Array) -> Iterator[tuple[Array, Fold]]:
+    owners = people[candidates]
+    in_order = owners[np.sort(np.unique(owners, return_index=True)[1])]
+    folds = min(_FOLDS, len(in_order)) if len(in_order) > 1 else 0
+    for number in range(folds):
+        held = np.isin(people, in_order[number::folds])
+        probes = _spread(candidates[held[candidates]], _ENOUGH_IMPOSTORS // 2)
+        with step("Calibrating", number, folds):
+            fold = refit(~held, probes)
+        if fold is not None:
+            yield probes, fold
+
+
+def _genuine(refit: Refit, people: Array, candidates: Array) -> Array:
+    """How far pictures lie from their own person's others, in fits that leave those pictures out."""
+    owners, genuine = people[candidates], [np.empty(0)]
+    folds = np.where(np.bincount(owners)[owners] > 1, place_within_person(owners) % _FOLDS, -1)
+    for number in range(folds.max() + 1):
+        probes = _spread(candidates[folds == number], _ENOUGH_IMPOSTORS // 4)
+        if (fold := refit(~np.isin(np.arange(len(people)), probes), probes)) is not None:
+            genuine.append(np.where(people[probes, None] == fold.owners, fold.table, np.inf).min(axis=1))
+        if sum(map(len, genuine)) >= _ENOUGH_GENUINE:
             break
-    return np.concatenate(own)
+    return np.concatenate(genuine)
 
 
-def _nearest_others(encoder: Encoder, templates: Array, people: Array, chosen: Array) -> Array:
-    """Each chosen template's distance to the nearest of another person."""
-    table = encoder.table(templates, templates[chosen])
-    table[people[chosen, None] == people] = np.inf
-    nearest: Array = encoder.paired(templates[chosen], templates[table.argmin(axis=1)])
-    return nearest
-
-
-def _spread(indices: Array, most: int) -> Array:
-    return indices[:: -(-len(indices) // most)]
+def _spread(items: Array, most: int) -> Array:
+    """At most so many, evenly spaced."""
+    return items if len(items) <= most else items[(2 * np.arange(most) + 1) * len(items) // (2 * most)]

@@ -1,7 +1,7 @@
 """PCANet (Chan, Jia, Gao, Lu, Zeng and Ma, 2015)."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -54,11 +54,23 @@ class PCANet:
         self.filters_ = tuple(stages)
         return self
 
-    def _counts(self, plane: Floats) -> Floats:
+    def _codes(self, plane: Floats) -> list[Any]:
         first, second = self.filters_
-        histograms = []
-        for response in self._responses(plane, first):
-            codes = np.tensordot(2 ** np.arange(len(second)), self._responses(response, second) > 1e-9, 1)
+        signs = (self._responses(response, second) > 1e-9 for response in self._responses(plane, first))
+        return [np.tensordot(2 ** np.arange(len(second)), bits, 1) for bits in signs]
+
+    def grain(self, image: ArrayLike) -> float:
+        """The share of neighbours with equal codes, less what a flat backdrop accounts for."""
+        codes = np.array(self._codes(self._views(floats(image))[0]))
+        near, far = (
+            np.r_[(codes[:, lag:] == codes[:, :-lag]).ravel(), (codes[..., lag:] == codes[..., :-lag]).ravel()].mean()
+            for lag in (1, max(2, self.size // 8))
+        )
+        return float(near * (1 - far) ** 6)
+
+    def _counts(self, plane: Floats) -> Floats:
+        second, histograms = self.filters_[1], []
+        for codes in self._codes(plane):
             for down, across in self.cells:
                 rows, columns = (
                     np.arange(n) * parts // n for n, parts in zip(codes.shape, (down, across), strict=True)

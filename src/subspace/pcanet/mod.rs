@@ -1,6 +1,7 @@
 //! PCANet (Chan et al., 2015): two stages of principal patch filters, the second stage's signs as a
 //! code for each pixel, and the square roots of the codes' counts in each cell.
 
+mod grain;
 mod plane;
 mod pooling;
 
@@ -18,6 +19,7 @@ use crate::products::float::serial;
 use crate::products::{Part, Real};
 use crate::simd::vectorized;
 use crate::{threads, watch};
+use grain::Agreement;
 use plane::Plane;
 
 /// A code is one byte.
@@ -128,12 +130,33 @@ impl Network<'_> {
         Ok((maps * pooling.cell_count()) << bits)
     }
 
+    /// The square roots of the counts, image after image.
     pub fn transform<T: Real>(&self, images: Images, pooling: &Pooling, out: &mut [T]) -> Result<()> {
+        self.describe(images, pooling, out, |count| T::narrowed(count.sqrt()), None)
+    }
+
+    /// A template is the features in steps of `1 / steps`, and then one byte of 255 · √grain.
+    pub fn templates(&self, images: Images, pooling: &Pooling, steps: f64, out: &mut [u8]) -> Result<()> {
+        // Adding 2⁵² leaves the rounded number in the low bits. Unlike a cast, this vectorises.
+        let byte = |value: f64| (value.min(255.0) + (1u64 << 52) as f64).to_bits() as u8;
+        let grain = |grain: f64| byte(255.0 * grain.sqrt());
+        self.describe(images, pooling, out, |count| byte(steps * count.sqrt()), Some(&grain))
+    }
+
+    fn describe<T: Send>(
+        &self,
+        images: Images,
+        pooling: &Pooling,
+        out: &mut [T],
+        feature: impl Fn(f64) -> T + Sync,
+        grain: Option<&(dyn Fn(f64) -> T + Sync)>,
+    ) -> Result<()> {
         let (features, maps) = (self.feature_count(pooling)?, self.first.len() / self.taps());
         let (odd_first, odd_second) = (self.antisymmetric(self.first), self.antisymmetric(self.second));
         watch::stage("Filtering", images.count as f64);
-        let tasks = out.chunks_exact_mut(features).enumerate();
+        let tasks = out.chunks_exact_mut(features + usize::from(grain.is_some())).enumerate();
         threads::for_each_with(tasks, |(buffers, codes, counts): &mut (Scratch, Vec<u8>, Vec<u32>), (index, out)| {
+            let mut agreement = Agreement::default();
             self.for_each_map(images, index, buffers, |map, plane, buffer| {
                 let codes = scratch(codes, 2 * plane.positions())?;
                 codes.fill(0);
@@ -149,13 +172,20 @@ impl Network<'_> {
                         }
                     );
                 }
+                if grain.is_some() {
+                    agreement.count(plain, plane.stride(), self.resampling.shape());
+                }
                 pooling.pool(
                     [plain, mirrored],
                     plane.stride(),
                     counts,
+                    &feature,
                     &mut out[map * features / maps..][..features / maps],
                 )
             })?;
+            if let Some(grain) = grain {
+                out[features] = grain(agreement.grain());
+            }
             watch::advance(1)
         })
     }

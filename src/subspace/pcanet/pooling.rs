@@ -2,7 +2,6 @@
 
 use crate::error::Result;
 use crate::memory::scratch;
-use crate::products::Real;
 use crate::simd::vectorized;
 
 /// Pixels are counted once, in the pieces that all the grids' lines cut out together.
@@ -53,11 +52,12 @@ impl Pooling {
     }
 
     /// `codes` are the image's and, at the same unmirrored positions, its mirror image's.
-    pub(super) fn pool<T: Real>(
+    pub(super) fn pool<T>(
         &self,
         codes: [&[u8]; 2],
         stride: usize,
         counts: &mut Vec<u32>,
+        feature: impl Fn(f64) -> T,
         out: &mut [T],
     ) -> Result<()> {
         let bins = out.len() / self.cells.len();
@@ -78,7 +78,7 @@ impl Pooling {
             for piece in pieces {
                 totals.iter_mut().zip(&counts[piece * bins..][..bins]).for_each(|(total, count)| *total += count);
             }
-            out.iter_mut().zip(totals).for_each(|(out, total)| *out = T::narrowed((f64::from(total) * weight).sqrt()));
+            out.iter_mut().zip(totals).for_each(|(out, total)| *out = feature(f64::from(total) * weight));
         });
         Ok(())
     }

@@ -1,0 +1,38 @@
+"""The enrolled templates and their labels."""
+
+from typing import Self
+
+import numpy as np
+
+from .._base.types import Array
+
+
+class Gallery:
+    """Never changed: adding or removing gives a new one.
+
+    Added templates are joined to the others only when all are next needed, so that enrolling one
+    picture at a time does not copy the gallery each time.
+    """
+
+    def __init__(self, labels: Array, *parts: Array) -> None:
+        self.labels, self._parts = labels, parts
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def templates(self) -> Array:
+        """One a row."""
+        if len(parts := self._parts) > 1:
+            self._parts = parts = (np.concatenate(parts),)
+        return parts[0]
+
+    def extended(self, labels: Array, templates: Array) -> Self:
+        parts = self._parts
+        return type(self)(np.concatenate([self.labels, labels]), *parts, templates.astype(parts[0].dtype, copy=False))
+
+    def without(self, label: Array) -> Self:
+        kept = self.labels != label
+        labels = self.labels[kept]
+        # A text type is as wide as its longest label, which may be the one that goes.
+        return type(self)(np.array(labels.tolist(), str) if labels.dtype.kind == "U" else labels, self.templates[kept])

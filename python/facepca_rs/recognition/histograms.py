@@ -1,0 +1,67 @@
+"""The default matcher. Its gallery is the only truth: the rest is worked out from it when next needed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._base.labels import numbered
+from .._base.stack import Stack
+from .._base.types import Array
+from ..features.base import Transformer
+from .calibration import calibrate
+from .gallery import Gallery
+from .matcher import Matcher
+from .thresholds import Calibration, Prior
+from .whitened import WhitenedScorer, Yardstick
+
+# The 1 % impostor quantiles, for the camera whose faces are most alike. benches/calibration.py derives them.
+#: Against one person, and against very many: for P people, t = many + (one − many) / √P.
+ONE_PERSON, MANY_PEOPLE = 1.0, 0.78
+#: For one pair of pictures.
+PAIR = 0.86
+_GENUINE_MARGIN, _FLOOR = 1.15, 0.65
+#: The distance is in units near 1, and in double precision.
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class HistogramMatcher(Matcher):
+    #: The squared distance, over the squared grain byte, that counts as 1.
+    unit: float
+
+    forgets = True
+
+    @classmethod
+    def empty(cls, features: Transformer[Any], labels: Array, average: bool, rate: float | None) -> Self:
+        """With a fitted PCANet, and room for labels of this type."""
+        network = features._fitted
+        gallery = Gallery(labels[:0], np.empty((0, network.feature_count + 1), np.uint8))
+        return cls(features, "cosine", gallery, average, rate, None, Yardstick.of(network).unit)
+
+    def encode(self, stack: Stack) -> Array:
+        templates: Array = self.features._fitted.byte_templates(stack)
+        return templates
+
+    @cached_property
+    def scorer(self) -> WhitenedScorer:
+        templates = self.gallery.templates
+        if not len(templates):
+            # Pairs can still be compared. A template of zeros whitens nothing.
+            return WhitenedScorer(np.zeros((1, templates.shape[1]), np.uint8), np.zeros(1, int), self.unit)
+        return WhitenedScorer(templates, numbered(self.gallery.labels)[1], self.unit)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        if self.measured is not None:
+            return self.measured
+        return calibrate(self.scorer.fold, self.scorer.people, self.scorer.sample, _ROUNDING)
+
+    @property
+    def priors(self) -> tuple[Prior, Prior]:
+        search = MANY_PEOPLE + (ONE_PERSON - MANY_PEOPLE) / self.calibration.people**0.5
+        return Prior(search, _GENUINE_MARGIN, _FLOOR * search), Prior(PAIR, _GENUINE_MARGIN, _FLOOR * PAIR)
+
+    def with_gallery(self, gallery: Gallery) -> Self:
+        return replace(self, gallery=gallery, measured=None)

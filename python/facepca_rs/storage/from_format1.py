@@ -1,0 +1,113 @@
+"""Turns the tree of a format-1 file into that of format 2, which is then read and checked as any other.
+
+Format 1 wrapped an estimator as {"estimator", "params", "state"}, and each part of a state as {"record", "fields"}.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._base.stack import Stack
+from .._base.types import Array
+from ..recognition.confirmation import small_network
+from ..recognition.whitened import Yardstick
+from .features import read_features, write_features
+from .fields import Fields, Record
+
+#: The origin of a template that was the mean of a newcomer's others, and no picture's.
+_POOLED = 2
+#: Format 1 kept no grain. A sharp face's byte is this multiple of pink noise's, and assuming one is the safe side.
+_SHARP_GRAIN = 1.08
+
+
+def migrate(tree: Any, fitted: bool = True) -> Record:
+    name, parameters = tree["estimator"], dict(tree["params"])
+    if isinstance(parameters.get("features"), dict):
+        parameters["features"] = migrate(parameters["features"], fitted=False)
+    state = _STATES[name](tree["state"]["fields"]) if fitted else None
+    return {"estimator": name, "parameters": parameters, "fitted": state}
+
+
+def _spectrum(record: Record) -> Record:
+    old: Record = record["fields"]
+    return old | {"total_variance": old["total"], "skipped_variance": old["skipped"]}
+
+
+def _decomposition(old: Record) -> Record:
+    spectra, sums = old["spectra"] and list(map(_spectrum, old["spectra"])), old["sums"] and old["sums"]["fields"]
+    return old | dict(old["settings"]["mapping"]) | {"image_shape": old["shape"], "spectra": spectra, "sums": sums}
+
+
+def _recognizer(old: Record) -> Record:
+    encoder, calibration = old["encoder"]["fields"], old["calibration"] and old["calibration"]["fields"]
+    features, pictures = migrate(encoder["features"]), old["origins"] != _POOLED
+    new = {
+        "features": features,
+        "labels": old["labels"][pictures],
+        "templates": old["templates"][pictures],
+        "average_per_person": old["average"],
+        "false_accept_rate": calibration and calibration["rate"],
+    }
+    if encoder["whitening"] is not None:
+        new["templates"] = _unwhitened(new["templates"], **encoder["whitening"]["fields"])
+        if encoder["metric"] == "cosine":
+            return new | _histograms(features, new["templates"])
+    return new | {
+        "kind": "subspace",
+        "metric": encoder["metric"],
+        "peak": old["pixels"]["fields"]["peak"] if encoder["whitening"] is None else None,
+        "calibration": calibration and _calibration(calibration),
+        "confirmation": calibration and _empty_confirmation(Fields(features["fitted"]), new),
+    }
+
+
+def _unwhitened(templates: Array, mean: Array, directions: Array, damping: Array) -> Array:
+    """The whitening took the share ``damping``, below 1, off each of these orthonormal directions."""
+    restored = templates + (templates @ directions.T * (damping / (1 - damping)).astype(np.float32)) @ directions
+    restored += mean
+    return np.asarray(restored)
+
+
+def _histograms(features: Record, raw: Array) -> Record:
+    """The thresholds are worked out from these templates when they are first needed."""
+    network = read_features(Fields(features))._fitted
+    yardstick = Yardstick.of(network)
+    grain = np.full((len(raw), 1), _SHARP_GRAIN * yardstick.grain, raw.dtype)
+    templates = np.hstack([raw * network.steps, grain]).round().clip(0, 255).astype(np.uint8)
+    return {"kind": "histograms", "templates": templates, "unit": yardstick.unit, "calibration": None}
+
+
+def _calibration(old: Record) -> Record:
+    """The old ceiling was the distance within which nine in ten genuine pictures lay."""
+    return {
+        # Each fold left out a fifth of the people.
+        "people": max(1, round(old["people"] * 5 / 4)),
+        "gallery_people": old["people"],
+        "gallery_templates": old["templates"],
+        "rounding": old["rounding"],
+        "impostors": old["strangers"],
+        "pairs": old["pairs"],
+        "genuine": np.array([old["ceiling"]] if math.isfinite(old["ceiling"]) else []),
+    }
+
+
+def _empty_confirmation(features: Fields, recognizer: Record) -> Record | None:
+    """It serves ``verify``, and the people who are enrolled from now on. Its filters are learnt from a random walk."""
+    if len(shape := features.image_shape((1, 2))) != 2:
+        return None
+    network = small_network()
+    network.fit(Stack(np.random.default_rng(0).standard_normal((4, 48, 48)).cumsum(axis=1).cumsum(axis=2)))
+    network._state = network._fitted._replace(shape=shape)
+    record = write_features(network)
+    nobody = _histograms(record, np.empty((0, network._n_features_out)))
+    return recognizer | nobody | {"features": record, "labels": recognizer["labels"][:0], "average_per_person": False}
+
+
+_STATES = {
+    "Eigenfaces": _decomposition,
+    "TwoDPCA": _decomposition,
+    "Fisherfaces": lambda old: old | {"image_shape": old["shape"], "spectrum": _spectrum(old["spectrum"])},
+    "PCANet": lambda old: old | {"image_shape": old["shape"]},
+    "FaceRecognizer": _recognizer,
+}

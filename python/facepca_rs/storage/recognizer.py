@@ -1,0 +1,106 @@
+"""The records of FaceRecognizer and its stages."""
+
+import math
+from typing import Any
+
+from ..features.pcanet import PCANet
+from ..primitives import METRICS
+from ..recognition.confirmation import Confirmation
+from ..recognition.gallery import Gallery
+from ..recognition.histograms import HistogramMatcher
+from ..recognition.matcher import Matcher
+from ..recognition.recognizer import FaceRecognizer
+from ..recognition.subspaces import SubspaceMatcher
+from ..recognition.thresholds import Calibration
+from .features import FLOATS, read_features, write_features
+from .fields import Fields, Record
+
+
+def _write_calibration(calibration: Calibration) -> Record:
+    return {
+        "people": calibration.people,
+        "gallery_people": calibration.gallery_people,
+        "gallery_templates": calibration.gallery_templates,
+        "rounding": calibration.rounding,
+        "impostors": calibration.impostors,
+        "pairs": calibration.pairs,
+        "genuine": calibration.genuine,
+    }
+
+
+def _read_calibration(fields: Fields) -> Calibration:
+    sizes = fields.whole("people"), fields.positive("gallery_people"), fields.positive("gallery_templates")
+    impostors, pairs, genuine = (fields.array(name, None) for name in ("impostors", "pairs", "genuine"))
+    return Calibration(*sizes, fields.size("rounding"), impostors, pairs, genuine)
+
+
+def _write_matcher(matcher: Matcher) -> Record:
+    own: Record = {}
+    match matcher:
+        case HistogramMatcher():
+            own = {"kind": "histograms", "unit": matcher.unit}
+        case SubspaceMatcher():
+            confirmation = matcher.confirmation and _write_matcher(matcher.confirmation.matcher)
+            own = {"kind": "subspace", "metric": matcher.metric, "peak": matcher.peak, "confirmation": confirmation}
+    return own | {
+        "features": write_features(matcher.features._public),
+        "labels": matcher.gallery.labels,
+        "templates": matcher.gallery.templates,
+        "average_per_person": matcher.average,
+        "false_accept_rate": matcher.rate,
+        "calibration": None if matcher.rate is None else _write_calibration(matcher.calibration),
+    }
+
+
+def _read_shared(fields: Fields, extra_length: int, types: tuple[str, ...]) -> dict[str, Any]:
+    features, labels = read_features(fields.part("features")), fields.labels("labels")
+    templates = fields.array("templates", len(labels), features._n_features_out + extra_length, types=types)
+    rate = None if fields["false_accept_rate"] is None else fields.fraction("false_accept_rate")
+    return {
+        "features": features,
+        "gallery": Gallery(labels, templates),
+        "average": fields.flag("average_per_person"),
+        "rate": rate,
+        "measured": fields.optional("calibration", _read_calibration),
+    }
+
+
+def _read_histograms(fields: Fields) -> HistogramMatcher:
+    fields.part("features").one_of("estimator", [PCANet.__name__])
+    return HistogramMatcher(metric="cosine", unit=fields.positive("unit"), **_read_shared(fields, 1, ("uint8",)))
+
+
+def _read_subspace(fields: Fields) -> SubspaceMatcher:
+    matcher = SubspaceMatcher(
+        metric=fields.one_of("metric", METRICS),
+        peak=None if fields["peak"] is None else fields.size("peak"),
+        confirmation=fields.optional("confirmation", lambda part: Confirmation(_read_histograms(part))),
+        **_read_shared(fields, 0, FLOATS),
+    )
+    if (matcher.rate is None) != (matcher.measured is None):
+        raise ValueError("a false-accept rate and a calibration go together")
+    if (second := matcher.confirmation and matcher.confirmation.matcher) and (
+        math.prod(second.shape) != math.prod(matcher.shape)
+        or (second.gallery.labels.dtype.kind == "U") != (matcher.gallery.labels.dtype.kind == "U")
+        or second.rate is None
+    ):
+        raise ValueError("the confirmation does not match the recognizer")
+    return matcher
+
+
+_MATCHERS = {"histograms": _read_histograms, "subspace": _read_subspace}
+
+
+def write_recognizer(model: FaceRecognizer) -> Record:
+    fitted, parameters = _write_matcher(model._fitted), model.get_params(deep=False)
+    if not isinstance(model.features, str):
+        parameters["features"] = write_features(model.features, fitted=False)
+    return {"estimator": "FaceRecognizer", "parameters": parameters, "fitted": fitted}
+
+
+def read_recognizer(fields: Fields) -> FaceRecognizer:
+    model, fitted = FaceRecognizer(**fields["parameters"]), fields.part("fitted")
+    if not isinstance(model.features, str):
+        model.features = read_features(Fields(model.features), fitted=False)
+    model._state = _MATCHERS[fitted.one_of("kind", _MATCHERS)](fitted)
+    return model

@@ -1,0 +1,40 @@
+//! How much a picture's histograms vary by chance.
+//!
+//! Histograms of two faces differ mostly as two random samples do. Where codes come in larger
+//! patches, as in a blurred picture, the sample is smaller and they differ more. A flat backdrop has
+//! one code throughout and adds no difference at all. The grain, `near · (1 − far)⁶`, measures both:
+//! `near` is the share of neighbouring pixels with equal codes, and `far` that share at a distance.
+
+use crate::simd::vectorized;
+
+/// The far pixel is this fraction of the longer side away, where a face's codes are unrelated.
+const FAR_FRACTION: usize = 8;
+/// With this power, adding a flat backdrop to faces leaves their distances over their grain the same.
+const FLATNESS_POWER: i32 = 6;
+
+/// Pairs of pixels with equal codes, and all pairs: for neighbours, and for distant pixels.
+#[derive(Default)]
+pub(super) struct Agreement([(usize, usize); 2]);
+
+impl Agreement {
+    /// `codes` holds `height` rows of `width`, each `stride` after the last.
+    pub fn count(&mut self, codes: &[u8], stride: usize, (height, width): (usize, usize)) {
+        let row = |y: usize| &codes[y * stride..][..width];
+        let lags = [1, (height.max(width) / FAR_FRACTION).max(2)];
+        vectorized!(for ((equal, all), lag) in self.0.iter_mut().zip(lags) {
+            for y in 0..height {
+                let below = if y + lag < height { row(y + lag) } else { &[] };
+                for others in [&row(y)[lag.min(width)..], below] {
+                    *equal += usize::from(others.iter().zip(row(y)).map(|(a, b)| u16::from(a == b)).sum::<u16>());
+                    *all += others.len();
+                }
+            }
+        });
+    }
+
+    /// In 0…1, and 0 for a blank frame.
+    pub fn grain(&self) -> f64 {
+        let [near, far] = self.0.map(|(equal, all)| equal as f64 / all.max(1) as f64);
+        near * (1.0 - far).powi(FLATNESS_POWER)
+    }
+}

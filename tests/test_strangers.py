@@ -1,0 +1,85 @@
+"""The false-accept rate on real faces, from one camera and from two."""
+
+import copy
+
+import facepca_rs as fp
+import numpy as np
+import pytest
+from facepca_rs.recognition.methods import METHODS
+
+PERSON, PICTURE = np.divmod(np.arange(400), 10)
+
+
+@pytest.fixture(scope="module")
+def cameras(data):
+    paths = {"orl": "orl", "yale": "mat/Yale_64x64.mat", "gt": "mat/GT.mat"}
+    loaded = {name: fp.load_faces(data / path, size=(64, 64)) for name, path in paths.items()}
+    return {name: (faces.images, np.array([f"{name}{who}" for who in faces.labels])) for name, faces in loaded.items()}
+
+
+def first_five(labels, people):
+    return np.concatenate([np.flatnonzero(labels == name)[:5] for name in people])
+
+
+def test_the_default_on_random_pictures(orl):
+    result = fp.evaluate(fp.FaceRecognizer(), orl.images, orl.labels, "open:5", repeats=10)
+    assert result.accuracy > 0.99 and result.identification_rate >= 0.9 and result.false_accept_rate <= 0.015
+
+
+@pytest.mark.parametrize("pictures", ["first", "random"])
+@pytest.mark.parametrize(("people", "later"), [(1, 0), (2, 0), (3, 0), (5, 0), (15, 15)])
+def test_the_rate_holds_for_few_people_and_after_enrolling(orl, random, people, later, pictures):
+    rates = []
+    for _ in range(10):
+        rank, first = random.permutation(40).repeat(10), PICTURE < 5
+        if pictures == "random":
+            first = random.permuted(first.reshape(40, 10), axis=1).ravel()
+        trained, enrolled = rank < people, rank < people + later
+        recognizer = fp.FaceRecognizer().fit(orl.images[trained & first], orl.labels[trained & first])
+        if later:
+            recognizer.enroll(orl.images[enrolled & ~trained & first], orl.labels[enrolled & ~trained & first])
+        found = recognizer.identify(orl.images)
+        rates.append((found.known[~enrolled].mean(), (found.labels == orl.labels)[enrolled & ~first].mean()))
+    strangers, named = np.mean(rates, axis=0)
+    assert strangers <= (0.015 if later else 0.03) and named >= 0.8
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("home", "away"), [("orl", "yale"), ("yale", "gt"), ("gt", "orl")])
+def test_another_cameras_strangers_stay_strangers(cameras, method, home, away):
+    (images, labels), (new_images, new_labels) = cameras[home], cameras[away]
+    chosen = first_five(labels, np.unique(labels)[:30])
+    recognizer = fp.FaceRecognizer(method).fit(images[chosen], labels[chosen])
+    different = new_labels != np.roll(new_labels, 20)
+    assert recognizer.verify(new_images, np.roll(new_images, 20, axis=0))[different].mean() <= 0.05
+
+    newcomers = np.unique(new_labels)[:3]
+    added, strangers = first_five(new_labels, newcomers), ~np.isin(new_labels, newcomers)
+    found = copy.copy(recognizer).enroll(new_images[added], new_labels[added]).identify(new_images)
+    assert found.known[strangers].mean() <= 0.08 and found.known[added].all()
+
+
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize("method", ["eigenfaces", "fisherfaces"])
+def test_a_subspace_of_two_people_knows_strangers(orl, method, flat):
+    images, rates = orl.images.reshape(400, -1) if flat else orl.images, []
+    for start in range(0, 40, 5):
+        enrolled = np.isin(PERSON, (start, start + 1))
+        chosen = enrolled & (PICTURE < 5)
+        found = fp.FaceRecognizer(method).fit(images[chosen], orl.labels[chosen]).identify(images)
+        rates.append((found.known[~enrolled].mean(), (found.labels == orl.labels)[enrolled & ~chosen].mean()))
+    strangers, named = np.mean(rates, axis=0)
+    assert strangers <= 0.015 and named >= 0.6
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_scenes_and_objects_are_never_named(data, cameras, method):
+    scenes = fp.read_images(sorted((data / "photos/no_faces").iterdir()), (64, 64))
+    for count in (20, 150):
+        images, labels = cameras["orl"]
+        assert not fp.FaceRecognizer(method).fit(images[:count], labels[:count]).identify(scenes).known.any()
+
+
+def test_the_default_model_of_orl_is_small(orl, tmp_path):
+    fp.save(fp.FaceRecognizer().fit(orl.images, orl.labels), tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 8e6
