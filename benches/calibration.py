@@ -64,20 +64,21 @@ def ceiling(situation: str, names: Sequence[str]) -> float:
 
 
 def spreads(name: str) -> tuple[float, float]:
-    """Half the median squared distance between pictures of two people, and of one person."""
+    """Half the squared distance between pictures: of two people at its 5 % quantile, and of one at its median."""
     labels = source(name).labels
     matcher = unrated(name, np.arange(len(labels)))._fitted
     templates = matcher.gallery.templates[:600].astype(float)
     squares, grains = (templates**2).sum(axis=1), templates[:, -1]
     table = (squares[:, None] + squares - 2 * templates @ templates.T) / (matcher.unit * np.outer(grains, grains))
     same = labels[:600, None] == labels[:600]
-    return np.median(table[~same]) / 2, np.median(table[np.triu(same, 1)]) / 2
+    return np.quantile(table[~same], 0.05) / 2, np.median(table[np.triu(same, 1)]) / 2
 
 
 def constants() -> None:
     heading("Constants", "Name", "In use", "Derived")
     geometry, (between, within) = whitened.GEOMETRY, np.transpose([spreads(name) for name in NAMES])
-    row("`usual_square`: the most uniform source's", geometry.usual_square, f"{between.min():.3f}")
+    # That quantile named the most people at the same rates. The median names ten points fewer.
+    row("`usual_square`: the median source's", geometry.usual_square, f"{np.median(between):.3f}")
     row("`usual_within`: the most uniform source's", geometry.usual_within, f"{within.min():.3f}")
     with mock.patch.object(whitened, "GEOMETRY", geometry._replace(attraction=0)):
         nearer = [np.quantile(one_person(name, 5), 0.01) / np.quantile(one_person(name, 1), 0.01) for name in NAMES]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -149,6 +150,8 @@ def test_no_command_overwrites_a_foreign_file(facepca, folder, arguments):
         (["evaluate", "faces", "--method", "eigenfaces", "--components", "999"], "faces: n_components=999", 1),
         (["evaluate", "faces", "--components", "many"], "--components", 2),
         (["evaluate", "faces", "--size", "9"], "HEIGHTxWIDTH", 2),
+        (["evaluate", "faces", "--size", "9x9", "--size", "8x8"], "more than once", 2),
+        (["enroll", "m", "new/synthetic-15/", "new/synthetic-16/"], "folder of pictures", 2),
         (["evaluate", "faces", "--nonsense"], "--nonsense", 2),
         (["train", "faces", "-o", "nowhere/m"], "no folder", 1),
         (["identify", "nothing", "faces"], "nothing: No such file", 1),
@@ -196,3 +199,55 @@ def test_progress_goes_to_standard_error_on_a_terminal_only(folder):
         shown = subprocess.run(["cat"], stdin=reader, capture_output=True).stdout
         assert b"Evaluating" in shown and json.loads(run.stdout.read())["accuracy"] > 0.9
     os.close(reader)
+
+
+@pytest.mark.parametrize("name", ["Newcomer", "synthetic-01"])
+def test_training_again_loses_no_enrolment(facepca, folder, name):
+    facepca("train", "faces", "-o", "m")
+    facepca("train", "faces", "-o", "m")
+    facepca("enroll", "m", name, "new/synthetic-20")
+    before = (folder / "m").read_bytes()
+    assert name in facepca("train", "faces", "-o", "m", status=1).err and (folder / "m").read_bytes() == before
+    assert facepca("train", "new", "-o", "m", "--overwrite", "--json")["people"] == 6
+
+
+def test_a_name_is_no_path_and_no_respelling(facepca, folder, monkeypatch):
+    facepca("train", "faces", "-o", "m")
+    for name in ("Synthetic-01", "synthetic 01", " synthetic-01"):
+        assert "it knows 'synthetic-01'" in facepca("enroll", "m", name, "new/synthetic-20", status=1).err
+    monkeypatch.chdir("new")
+    facepca("enroll", "../m", "synthetic-19", "synthetic-20", status=2)
+    assert facepca("enroll", "../m", "synthetic-20", "synthetic-20", "--json")["people"] == 15
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX owners and modes")
+def test_a_read_only_model_stays_and_a_shared_one_keeps_its_owner(facepca, folder):
+    facepca("train", "faces", "-o", "m")
+    model = folder / "m"
+    if os.geteuid() == 0:
+        os.chown(model, 4321, 4321)
+    owner = model.stat().st_uid, model.stat().st_gid
+    facepca("remove", "m", "synthetic-01")
+    assert (model.stat().st_uid, model.stat().st_gid) == owner
+    assert all(lock.stat().st_mode & 0o666 == 0o666 for lock in folder.glob(".m.lock"))
+    model.chmod(0o444)
+    before = model.read_bytes()
+    for arguments in (["remove", "m", "synthetic-02"], ["train", "faces", "-o", "m", "--overwrite"]):
+        assert "read-only" in facepca(*arguments, status=1).err
+    assert model.read_bytes() == before
+
+
+def test_removing_says_what_stays(facepca, folder):
+    for method, stays in (("pcanet", False), ("eigenfaces", True)):
+        facepca("train", "faces", "-o", method, "--method", method)
+        assert ("features stay" in facepca("remove", method, "synthetic-01").err) == stays
+
+
+def test_a_doubtful_layout_shows_the_option_that_settles_it(facepca, folder):
+    for path in list(folder.glob("faces/*/*.png")):
+        path.rename(
+            folder / f"faces/{['ada', 'bob'][int(path.parent.name[-1]) % 2]}.1{path.parent.name[-2:]}.{path.name}"
+        )
+    patterns = re.findall(r"--person '(.*?)' reads (\d+)", facepca("evaluate", "faces", status=1).err)
+    assert [count for _, count in patterns] == ["2", "14"]
+    assert "Read 112 picture(s) of 14 people" in facepca("evaluate", "faces", "--person", patterns[1][0]).out

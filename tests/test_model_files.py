@@ -86,7 +86,7 @@ def test_a_format_1_subspace_confirms_pairs_and_newcomers(tmp_path):
     model, faces = fp.load(tmp_path / "new"), fp.synthetic_faces(20, 1, size=(12, 10)).images
     assert (model.distance(faces, faces[:, ::-1]) < model.pair_threshold_).all()
     assert model.verify(faces, faces).all() and not model.verify(faces, faces[:, ::-1]).any()
-    assert model.enroll(faces[0], 99).identify(faces[0]).labels.tolist() == [99]
+    assert model.enroll(faces[-1], 99).identify(faces[-1]).labels.tolist() == [99]
 
 
 def test_a_format_1_gallery_gives_back_its_pictures_templates():

@@ -1,5 +1,6 @@
 """Covariances, eigenpairs and nearest neighbours."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -79,4 +80,4 @@ def nearest(gallery: Images, queries: Images, k: int = 1, metric: str = "euclide
 
 def by_column(matrices: Array) -> Array:
     """Each matrix as one row, column after column."""
-    return np.ascontiguousarray(matrices.transpose(0, 2, 1)).reshape(len(matrices), -1)
+    return np.ascontiguousarray(matrices.transpose(0, 2, 1)).reshape(len(matrices), math.prod(matrices.shape[1:]))

@@ -80,9 +80,9 @@ def test_layouts(tmp_path, names, labels):
     [
         ([], "no images found"),
         (["1.pgm", "2.pgm"], "does not say who"),
-        (["train/ada/1.pgm", "test/ada/1.pgm"], "parts of a split"),
-        (["female/ada/1.pgm", "male/bob/1.pgm"], "'female' or 'ada'"),
-        (["ada_1.pgm", "bob_1.pgm", "thumbs/ada_1.pgm"], "both loose"),
+        (["train/ada/1.pgm", "test/ada/1.pgm"], "reads 1 .this one as 'ada'"),
+        (["female/ada/1.pgm", "male/bob/1.pgm"], "as 'male'.*as 'bob'"),
+        (["ada_1.pgm", "bob_1.pgm", "thumbs/ada_1.pgm"], "2 of 3 pictures.*in no person's folder"),
     ],
 )
 def test_doubtful_layouts_are_refused(tmp_path, names, cause):
@@ -215,3 +215,14 @@ def test_lazy_loading_refuses_mixed_sizes_at_once(tmp_path):
     Image.new("L", (5, 5)).save(make(tmp_path, PEOPLE) / "s2/1.pgm")
     with pytest.raises(ValueError, match=r"5 × 5.*6 × 4"):
         load_faces(tmp_path, lazy=True)
+
+
+@pytest.mark.parametrize("kind", [None, "tar"])
+def test_a_dangling_link_is_passed_over_unless_it_may_be_pictures(tmp_path, kind):
+    folder = make(tmp_path / "set", ["a/1.pgm", "b/1.pgm"])
+    for name in (".venv", "notes.txt"):
+        (folder / name).symlink_to("/nowhere")
+    assert len(load_faces(pack(folder, kind) if kind else folder).skipped) == 2
+    (folder / "b/2.pgm").symlink_to("/nowhere")
+    with pytest.raises(ValueError if kind else FileNotFoundError, match=r"2\.pgm: the link"):
+        load_faces(pack(folder, kind) if kind else folder)

@@ -7,13 +7,14 @@ import zlib
 
 import facepca_rs as fp
 import numpy as np
+import pillow_heif
 import pytest
 from facepca_rs.datasets.unlabelled import find_images, read_images
 from facepca_rs.pictures import limits, stacking
 from facepca_rs.pictures.decoding import decode
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 GREY = np.random.default_rng(0).integers(0, 256, (12, 10), dtype=np.uint8)
 DEEP = np.random.default_rng(1).integers(0, 65536, (12, 10), dtype=np.uint16)
@@ -86,7 +87,9 @@ def test_exif_orientation_is_applied_once(orientation, image_format):
 
 
 @pytest.mark.parametrize("image_format", ["JPEG", "PNG", "PPM", "BMP", "GIF", "WEBP"])
-def test_truncated_image_is_named(image_format):
+@pytest.mark.parametrize("pillow_pads", [False, True])
+def test_truncated_image_is_named(image_format, pillow_pads, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", pillow_pads)
     content = encoded(np.tile(GREY, (8, 8)), image_format)
     with pytest.raises(ValueError, match=r"^cut\.img: cannot read"):
         decode("cut.img", content[: len(content) * 3 // 4])
@@ -200,3 +203,47 @@ def test_one_picture_imports_little(tmp_path):
     modules = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.jpg"], text=True).split()
     assert "PIL.JpegImagePlugin" in modules
     assert not {"natsort", "zipfile", "concurrent.futures", "PIL.GifImagePlugin"} & set(modules)
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_files_pillow_images_and_arrays_go_one_way(tmp_path, orientation):
+    exif, colours = Image.Exif(), np.random.default_rng(0).integers(0, 256, (12, 10, 3), np.uint8)
+    exif[0x0112] = orientation
+    Image.fromarray(colours).save(tmp_path / "a.png", exif=exif)
+    expected = read_images(tmp_path / "a.png")
+    turned = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / "a.png")))
+    for picture in (Image.open(tmp_path / "a.png"), turned, turned / 255, turned.astype(int), [turned], turned[None]):
+        np.testing.assert_array_equal(read_images(picture), expected, strict=True)
+    np.testing.assert_array_equal(decode("a", (tmp_path / "a.png").read_bytes(), color=True), turned)
+    model = fp.Eigenfaces(1).fit([expected[0], expected[0] // 2])
+    np.testing.assert_array_equal(model.transform(Image.open(tmp_path / "a.png")), model.transform(expected))
+
+
+def test_wiped_exif_spoils_no_pixels():
+    np.testing.assert_array_equal(decode("x", encoded(GREY, "PNG", exif=b"Exif\0\0" + bytes(40))), GREY)
+
+
+@pytest.mark.parametrize("image_format", ["AVIF", "HEIF"])
+def test_phones_formats(image_format):
+    pillow_heif.register_heif_opener()
+    smooth = np.add.outer(np.arange(64), np.arange(48)).astype(np.uint8)
+    assert np.abs(decode("x", encoded(smooth, image_format, quality=95)) - 1.0 * smooth).mean() < 2
+
+
+def test_none_is_named_and_nothing_gives_nothing(drawn):
+    recognizer = fp.FaceRecognizer("2dpca").fit(drawn.images[:24], drawn.labels[:24])
+    for call in (read_images, recognizer.identify, fp.Eigenfaces().fit):
+        for nothing in (None, [drawn.images[0], None]):
+            with pytest.raises(ValueError, match="got None"):
+                call(nothing)
+    assert read_images([], (40, 32)).shape == (0, 40, 32)
+    for model in (recognizer, fp.FaceRecognizer().fit(drawn.images[:24], drawn.labels[:24])):
+        assert (
+            model.identify([]).labels.shape
+            == model.predict(read_images([])).shape
+            == model.verify([], []).shape
+            == (0,)
+        )
+        assert model.features_.transform([]).shape == (0, len(model.features_.get_feature_names_out()))
+        assert len(model.enroll([], "x").labels_) == 24
+    assert fp.Eigenfaces(3).fit(drawn.images).reconstruct(drawn.images[:0]).shape == (0, 40, 32)

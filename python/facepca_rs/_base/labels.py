@@ -1,5 +1,8 @@
 """People's labels: numbers or text, kept as given."""
 
+import re
+import unicodedata
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -34,7 +37,7 @@ def as_labels(labels: Any, count: int) -> Array:
 
 def check_same_kind(known: Array, given: Array) -> None:
     """Text and numbers never compare equal, so mixing them would make new people silently."""
-    if (known.dtype.kind == "U") != (given.dtype.kind == "U"):
+    if len(given) and (known.dtype.kind == "U") != (given.dtype.kind == "U"):
         kind = "text" if known.dtype.kind == "U" else "numbers"
         raise TypeError(f"this model's labels are {kind}, so {given[0].item()!r} cannot be one")
 
@@ -62,3 +65,20 @@ def place_within_person(people: Array) -> Array:
     places = np.empty(len(people), np.intp)
     places[order] = np.arange(len(people)) - np.searchsorted(people[order], people[order])
     return places
+
+
+def plain_spelling(name: str) -> str:
+    """What is left of a name without its case and spacing."""
+    return re.sub(
+        r"[\s_.-]+(?!\d)|(?<!\d)[\s_.-]+", "", unicodedata.normalize("NFKC", name).casefold().removesuffix(".0")
+    )
+
+
+def alike_spellings(names: Iterable[str]) -> tuple[str, str] | None:
+    """Two of the names that could be one person's, if there are such."""
+    seen: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        # A minus sign is no spacing.
+        if (other := seen.setdefault(name[:1] * name.startswith("-") + plain_spelling(name), name)) != name:
+            return other, name
+    return None

@@ -31,7 +31,11 @@ class Stack:
         self.given_shape: Shape = tuple(source.shape)
         if self.given_shape == model_shape and len(model_shape) == 2:
             source = np.asarray(source[...])[None]
-        self.shape = _image_shape(tuple(source.shape))
+        if model_shape is not None and self.given_shape[:1] == (0,):
+            # A fitted model gives an empty result for an empty batch, whose own shape says nothing.
+            source, self.shape = np.empty((0, *model_shape), source.dtype), model_shape
+        else:
+            self.shape = _image_shape(tuple(source.shape))
         self.count: int = source.shape[0]
         self.size = math.prod(self.shape)
         if model_shape is not None and self.shape != model_shape:
@@ -89,8 +93,8 @@ class Stack:
 
     def blocks(self, most: int | None = None) -> Iterator[tuple[slice, Array]]:
         """Each block with its place in the stack; ``most`` limits a block's length."""
-        step = min(self.block, most or self.block)
-        for start in range(0, self.count, step):
+        step = max(1, min(self.block, most or self.block))
+        for start in range(0, max(1, self.count), step):
             if start:
                 report("Reading images", start / self.count)
             stop = min(start + step, self.count)
@@ -123,15 +127,24 @@ def _is_path(item: Any) -> bool:
     return isinstance(item, (str, bytes)) or hasattr(item, "__fspath__")
 
 
-def _grey(item: Any) -> Any:
-    """A Pillow image's array would hold palette indices or colours."""
-    is_picture = hasattr(item, "getbands")
-    return item.convert("L") if is_picture and (item.mode in ("1", "P") or len(item.getbands()) > 1) else item
+def refuse_none(picture: Any) -> None:
+    if picture is None:
+        raise ValueError("got None in place of a picture, as from a failed cv2.imread or camera read")
+
+
+def _pixels(item: Any) -> Any:
+    """A Pillow image's own array could lie on its side, or hold palette indices or colours."""
+    refuse_none(item)
+    if not hasattr(item, "getbands"):
+        return item
+    from .upright import upright
+
+    return np.asarray(upright(item))
 
 
 def _as_source(images: Images) -> Any:
     """An array in memory, or the object itself if it is to be read in slices."""
-    images = list(map(_grey, images)) if isinstance(images, (Iterator, list, tuple)) else _grey(images)
+    images = list(map(_pixels, images)) if isinstance(images, (Iterator, list, tuple)) else _pixels(images)
     if _is_path(images) or (isinstance(images, list) and any(map(_is_path, images[:1]))):
         raise TypeError("expected images, got a path: use load_faces for a data set, or read_images for pictures")
     if hasattr(images, "toarray"):

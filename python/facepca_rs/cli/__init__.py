@@ -2,10 +2,24 @@
 
 import os
 import sys
+from collections import Counter
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from . import assessing, inspecting, people, terminal
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that is given twice, Typer would keep the last value without a word."""
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                raise typer.BadParameter("it is given more than once", ctx, option)
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Eigenfaces, 2DPCA and face recognition for folders of cropped face pictures.",
@@ -23,12 +37,13 @@ for command in (
     inspecting.reconstruct,
     inspecting.info,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def main() -> None:
     """Every expected failure becomes one line on standard error."""
-    arguments = {(): ["--help"], ("--version",): ["info"]}.get(tuple(sys.argv[1:]), sys.argv[1:])
+    # With None, Typer reads the arguments itself, and on Windows expands *.jpg and ~ as a shell would.
+    arguments = {(): ["--help"], ("--version",): ["info"]}.get(tuple(sys.argv[1:]))
     try:
         status = typer.main.get_command(app).main(arguments, "facepca", standalone_mode=False)
     except typer.Abort:
@@ -49,4 +64,5 @@ def main() -> None:
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
-    return str(error).replace("size=(height, width)", "--size HEIGHTxWIDTH") or "not enough memory"
+    message = str(error).replace("size=(height, width)", "--size HEIGHTxWIDTH")
+    return message.replace("person='", "--person '").replace("person=", "--person") or "not enough memory"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from .._base.errors import blaming
 from .._core import InputError
 from ..recognition.methods import METHODS
 from ..recognition.recognizer import FaceRecognizer
@@ -36,19 +37,20 @@ def evaluate(
     repeats: options.Repeats = 10,
     seed: options.Seed = 0,
     size: options.Size = None,
+    person: options.Person = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure the accuracy of one or more methods on pictures that they were not trained on."""
     recipe = options.Recipe(components, metric, side, whiten, standardize, skip, average_per_person, false_accept_rate)
     recognizers = recipe.recognizers(methods or ["pcanet"])
     with terminal.progress_bar():
-        faces = options.read_faces(data, size)
-        with files.blaming(data):
+        faces = options.read_faces(data, size, person)
+        with blaming(data):
             results = {
                 name: _measure(model, faces, protocol, repeats=repeats, seed=seed)
                 for name, model in recognizers.items()
             }
-    _show(results, as_json)
+    _show(faces, results, as_json)
 
 
 def report(
@@ -61,6 +63,7 @@ def report(
     repeats: options.Repeats = 3,
     seed: options.Seed = 0,
     size: options.Size = None,
+    person: options.Person = None,
     as_json: options.Json = False,
 ) -> None:
     """Write one self-contained HTML page of a data set's eigenfaces, accuracy and misses."""
@@ -69,8 +72,8 @@ def report(
     recognizers = options.Recipe(components, metric).recognizers(methods or _default_first())
     files.check_output(output, "report", files.is_our_report)
     with terminal.progress_bar():
-        faces = options.read_faces(data, size)
-        with files.blaming(data):
+        faces = options.read_faces(data, size, person)
+        with blaming(data):
             results = _compare(
                 recognizers,
                 faces,
@@ -81,7 +84,7 @@ def report(
             )
             page = render_report(faces, results, title=terminal.printable(data.resolve().name))
     write_atomically(output, [page.encode(errors="backslashreplace")])
-    _show(results, as_json, [output])
+    _show(faces, results, as_json, [output])
 
 
 def demo(
@@ -90,6 +93,7 @@ def demo(
     ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The folder to write into.")] = Path("facepca-demo"),
     size: options.Size = None,
+    person: options.Person = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare the methods on synthetic faces, and write their pictures and a report."""
@@ -98,13 +102,13 @@ def demo(
 
     page_path, pictures = output / "report.html", {name: output / f"{name}.png" for name in _DEMO_PICTURES}
     with terminal.progress_bar():
-        faces = synthetic_faces() if data is None else options.read_faces(data, size)
+        faces = synthetic_faces() if data is None else options.read_faces(data, size, person)
         title = "Synthetic faces, drawn by facepca_rs" if data is None else terminal.printable(data.resolve().name)
         output.mkdir(parents=True, exist_ok=True)
         files.check_output(page_path, "report", files.is_our_report)
         for path in pictures.values():
             files.check_output(path, "picture", files.is_our_picture)
-        with files.blaming(data or output):
+        with blaming(data or output):
             results = _compare(options.Recipe().recognizers(_default_first()), faces, None, strict=False)
             page, figures = render_report(faces, results, title=title), overview_figures(faces)
     write_atomically(page_path, [page.encode(errors="backslashreplace")])
@@ -112,8 +116,8 @@ def demo(
         figures[name].savefig(content := BytesIO(), format="png", metadata={"Software": files.SOFTWARE})
         write_atomically(path, [content.getbuffer()])
     if not as_json:
-        terminal.say(f"{title}: {len(faces)} pictures of {len(set(faces.labels))} people")
-    _show(results, as_json, [page_path, *pictures.values()])
+        terminal.say(title)
+    _show(faces, results, as_json, [page_path, *pictures.values()])
 
 
 def _default_first() -> list[str]:
@@ -152,17 +156,23 @@ def _compare(
     return results
 
 
-def _show(results: dict[str, "Evaluation"], as_json: bool, written: list[Path] | None = None) -> None:
+def _show(
+    faces: "Faces[Any]", results: dict[str, "Evaluation"], as_json: bool, written: list[Path] | None = None
+) -> None:
     summaries: list[dict[str, Any]] = [{"method": name} | result.summary() for name, result in results.items()]
     if as_json:
         first = summaries[0] if summaries else {}
         return terminal.show_json(
-            first | {"results": summaries} | ({"files": list(map(str, written))} if written else {})
+            first
+            | options.counts_of(faces)
+            | {"results": summaries}
+            | ({"files": list(map(str, written))} if written else {})
         )
 
     def percent(share: float | None) -> str:
         return "" if share is None else f"{100 * share:.2f} %"
 
+    terminal.say_read(options.counts_of(faces))
     if summaries:
         shares = {
             "Accuracy": "accuracy",

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._base.types import Array
 from ..recognition.recognizer import FaceRecognizer
-from ..storage.atomic import write_atomically
+from ..storage.atomic import check_writable, write_atomically
 from ..storage.models import load, save
 
 #: What our PNG files say made them.
@@ -34,6 +34,7 @@ def check_output(path: Path, kind: str, is_own_kind: Callable[[Path], bool]) -> 
         raise FileNotFoundError(f"{path}: there is no folder {path.parent}")
     if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_own_kind(path))):
         raise FileExistsError(f"{path}: this exists and is not a facepca {kind}, so it is left as it is")
+    check_writable(path)
 
 
 def write_picture(path: Path, pixels: Array) -> None:
@@ -65,7 +66,8 @@ def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock
 
     target = path.resolve()
-    with FileLock(target.with_name(f".{target.name}.lock")):
+    # Whoever may change a shared model must be able to open its lock, whoever made that.
+    with FileLock(target.with_name(f".{target.name}.lock"), mode=0o666):
         yield
 
 
@@ -73,16 +75,8 @@ def locked(path: Path) -> Iterator[None]:
 def editing(path: Path) -> Iterator[FaceRecognizer]:
     # A missing model is to fail before a lock file is made beside it.
     path.stat()
+    check_writable(path)
     with locked(path):
         recognizer = load_recognizer(path)
         yield recognizer
         save(recognizer, path)
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Names the file in an error of the library's, which knows only arrays."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error

@@ -8,6 +8,7 @@ import numpy as np
 from typer import Argument, Option
 
 from .. import _core
+from .._base.errors import blaming
 from ..datasets.unlabelled import find_images, read_images
 from ..features.eigenfaces import Eigenfaces
 from ..recognition.recognizer import FaceRecognizer
@@ -30,6 +31,7 @@ def reconstruct(
         Option(help="How many to rebuild from; repeat it, or use commas, for more columns. All by default."),
     ] = None,
     size: options.Size = None,
+    person: options.Person = None,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild pictures from a few components, and write each beside its original."""
@@ -38,10 +40,10 @@ def reconstruct(
         raise ValueError(f"{output}: the result is a PNG picture, so its name must end in .png")
     files.check_output(output, "picture", files.is_our_picture)
     with terminal.progress_bar():
-        model = _decomposition(source, size)
+        model = _decomposition(source, size, person)
         paths = find_images(images)
         originals = read_images(paths, files.picture_size(model, source))
-        with files.blaming(source):
+        with blaming(source):
             rebuilt = [model.reconstruct(originals, amount) for amount in amounts]
     sheet = np.vstack(list(np.concatenate([originals, *rebuilt], axis=2)))
     files.write_picture(output, sheet.round().clip(0, 255).astype(np.uint8))
@@ -62,10 +64,10 @@ def reconstruct(
     return terminal.say(f"Wrote {output}")
 
 
-def _decomposition(source: Path, size: str | None) -> Any:
+def _decomposition(source: Path, size: str | None, person: str | None) -> Any:
     if not _is_meant_as_model(source):
-        images = options.read_faces(source, size).images
-        with files.blaming(source):
+        images = options.read_faces(source, size, person).images
+        with blaming(source):
             return Eigenfaces().fit(images)
     model = load(source)
     features = model.features_ if isinstance(model, FaceRecognizer) else model
@@ -87,6 +89,7 @@ def _is_meant_as_model(path: Path) -> bool:
 def info(
     path: Annotated[Path | None, Argument(metavar="[PATH]", help="A model file or a data set.")] = None,
     size: options.Size = None,
+    person: options.Person = None,
     as_json: options.Json = False,
 ) -> None:
     """Describe a model, a data set or, with no path, this installation."""
@@ -101,7 +104,7 @@ def info(
         facts = _describe_model(load(path))
     else:
         with terminal.progress_bar():
-            faces = options.read_faces(path, size, quiet=True)
+            faces = options.read_faces(path, size, person, quiet=True)
         facts = {
             "images": len(faces),
             "image_shape": faces.images.shape[1:],

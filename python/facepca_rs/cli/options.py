@@ -16,7 +16,7 @@ from .terminal import note
 if TYPE_CHECKING:
     from ..datasets.faces import Faces
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A folder, archive, list or MATLAB file of labelled faces.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A folder, archive, list or array file of labelled faces.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Pictures = Annotated[list[Path], Argument(metavar="IMAGE...", help="Pictures of any size, or folders of them.")]
 Method = Annotated[str, Option(help=f"The features: {', '.join(METHODS)}.")]
@@ -35,6 +35,10 @@ Rate = Annotated[
     str, Option(metavar="RATE", help="The share of strangers that may be named, or 'none' to reject nobody.")
 ]
 Size = Annotated[str | None, Option(metavar="HEIGHTxWIDTH", help="Scale and crop every picture to this size.")]
+Person = Annotated[
+    str | None,
+    Option(metavar="PATTERN", help="A regular expression on each picture's path in DATA, whose group 1 is the person."),
+]
 Protocol = Annotated[
     str | None,
     Option(help="first:P, random:P, open:P, kfold:K or loo. By default first:5, or fewer if pictures are few."),
@@ -105,16 +109,20 @@ class Recipe:
         return {name: FaceRecognizer(estimator, **settings) for name, estimator in features.items()}
 
 
-def read_faces(path: Path, size: str | None, quiet: bool = False) -> "Faces[Any]":
+def read_faces(path: Path, size: str | None, person: str | None, quiet: bool = False) -> "Faces[Any]":
     from ..datasets.faces import load_faces
 
     shape = None if size is None else parse_pair(size)
     if size is not None and (shape is None or 0 in shape):
         raise BadParameter(f"{size!r} is not HEIGHTxWIDTH, such as 112x92", param_hint="--size")
-    faces = load_faces(path, size=shape)
+    faces = load_faces(path, size=shape, person=person)
     if faces.skipped and not quiet:
         first = faces.skipped[0]
         note(
             f"Passed over {len(faces.skipped)} file(s), such as {first.path} ({first.reason}); facepca info lists them."
         )
     return faces
+
+
+def counts_of(faces: "Faces[Any]") -> dict[str, int]:
+    return {"pictures": len(faces), "people": len(set(faces.labels.tolist()))}

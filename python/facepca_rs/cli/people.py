@@ -7,8 +7,11 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from .._base.errors import blaming
+from .._base.labels import alike_spellings
 from .._base.progress import step
-from ..datasets.unlabelled import find_images, read_images
+from .._base.types import Array
+from ..datasets.unlabelled import find_images, holds_images, read_images
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.models import is_model_file, save
 from . import files, options, terminal
@@ -32,6 +35,10 @@ def train(
     average_per_person: options.Average = False,
     false_accept_rate: options.Rate = "0.01",
     size: options.Size = None,
+    person: options.Person = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a model even if it has enrolments, or people whom DATA lacks.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a recognizer on a data set and save it."""
@@ -41,12 +48,34 @@ def train(
         raise BadParameter("a model has one method", param_hint="--method")
     files.check_output(output, "model", is_model_file)
     with terminal.progress_bar():
-        faces = options.read_faces(data, size)
-        with files.blaming(data):
+        faces = options.read_faces(data, size, person)
+        if not overwrite:
+            _check_nothing_lost(output, faces.labels)
+        with blaming(data):
             recognizer.fit(faces.images, faces.labels)
     with files.locked(output):
+        # Again, because someone may have been enrolled during the fit.
+        if not overwrite:
+            _check_nothing_lost(output, faces.labels)
         save(recognizer, output)
     _confirm(f"Trained on {len(faces)} picture(s)", recognizer, output, as_json)
+
+
+def _check_nothing_lost(path: Path, labels: Array) -> None:
+    if not is_model_file(path):
+        return
+    try:
+        gallery = files.load_recognizer(path)._fitted.gallery
+    except ValueError as error:
+        raise FileExistsError(f"{error}. Pass --overwrite to replace it") from error
+    lacking = sorted(set(map(str, gallery.labels.tolist())) - set(map(str, labels.tolist())))
+    enrolled = list(dict.fromkeys(gallery.labels[gallery.fitted :].tolist()))
+    if lacking or enrolled:
+        lost = "people whom the data set lacks" if lacking else "pictures that were enrolled after training"
+        raise FileExistsError(
+            f"{path}: this model has {lost} ({terminal.listed(lacking or enrolled, most=8)}), so it is left as it is. "
+            "Choose another file, or pass --overwrite to lose them"
+        )
 
 
 def identify(
@@ -60,7 +89,7 @@ def identify(
     """Name the person in each picture, or say that they are unknown."""
     recognizer, paths = files.load_recognizer(model), _pictures_in(images)
     if false_accept_rate is not None:
-        with files.blaming(model):
+        with blaming(model):
             recognizer.recalibrate(false_accept_rate)
     size, results = files.picture_size(recognizer, model), []
     with terminal.progress_bar():
@@ -68,7 +97,7 @@ def identify(
             with step("Identifying", start, len(paths)):
                 batch = paths[start : start + _BATCH]
                 pictures = read_images(batch, size)
-                with files.blaming(model):
+                with blaming(model):
                     found = recognizer.identify(pictures)
             rows = zip(map(str, batch), found.labels, found.nearest.tolist(), found.distances.tolist(), strict=True)
             results += [dict(zip(("path", "label", "nearest", "distance"), row, strict=True)) for row in rows]
@@ -90,19 +119,21 @@ def identify(
 
 def enroll(model: options.Model, name: Name, images: options.Pictures, as_json: options.Json = False) -> None:
     """Add a person, or more pictures of one, to a model without training it again."""
-    if os.path.isfile(name) and Path(name).suffix:  # noqa: PTH113 - a long name is no error here
-        raise BadParameter(f"{name!r} is a file: give the person's name before the pictures", param_hint="NAME")
+    _refuse_path_as_name(name, images)
     paths = _pictures_in(images)
     with files.editing(model) as recognizer, terminal.progress_bar():
+        label = _label(name, recognizer)
+        if label not in recognizer.labels_ and (alike := _spelt_alike(label, recognizer)):
+            raise ValueError(f"{model}: it knows {alike!r}; spell the name so, or choose one that differs by more")
         pictures = read_images(paths, files.picture_size(recognizer, model))
-        with files.blaming(model):
-            recognizer.enroll(pictures, _label(name, recognizer))
+        with blaming(model):
+            recognizer.enroll(pictures, label)
     _confirm(f"Enrolled {len(paths)} picture(s) of {name}", recognizer, model, as_json)
 
 
 def remove(model: options.Model, name: Name, as_json: options.Json = False) -> None:
     """Delete a person's templates from a model."""
-    with files.editing(model) as recognizer, files.blaming(model):
+    with files.editing(model) as recognizer, blaming(model):
         recognizer.remove(_label(name, recognizer))
     _confirm(f"Removed {name}", recognizer, model, as_json)
     if not recognizer._fitted.forgets:
@@ -110,6 +141,25 @@ def remove(model: options.Model, name: Name, as_json: options.Json = False) -> N
             f"The templates are gone, but the {type(recognizer.features_).__name__} features stay as they were learnt. "
             f"If {name} was among the training pictures, they still hold traces of that face until you train again."
         )
+
+
+def _refuse_path_as_name(name: str, images: list[Path]) -> None:
+    """A person may be named as their folder is, but only when the pictures are that folder's."""
+    is_file, is_folder = os.path.isfile(name), os.path.isdir(name)  # noqa: PTH112, PTH113 - a long name is no error here
+    if (
+        is_folder
+        and Path(name).name == name
+        and all(image.resolve().is_relative_to(Path(name).resolve()) for image in images)
+    ):
+        return
+    if name and (is_file or is_folder) and holds_images(Path(name)):
+        kind = "a file" if is_file else "a folder of pictures"
+        raise BadParameter(f"{name!r} is {kind}: give the person's name before the pictures", param_hint="NAME")
+
+
+def _spelt_alike(label: Any, recognizer: FaceRecognizer) -> str | None:
+    names = recognizer.classes_.tolist() if isinstance(label, str) else []
+    return next((name for name in names if alike_spellings([name, label])), None)
 
 
 def _pictures_in(paths: list[Path]) -> list[Path]:
@@ -136,6 +186,4 @@ def _confirm(action: str, recognizer: FaceRecognizer, path: Path, as_json: bool)
         terminal.show_json({"model": str(path), "people": people, "templates": len(recognizer.labels_)})
     else:
         names = terminal.listed(list(dict.fromkeys(recognizer.labels_.tolist())), most=8)
-        terminal.say(
-            f"{action}. {path} now knows {people} {'person' if people == 1 else 'people'}{names and ': '}{names}"
-        )
+        terminal.say(f"{action}. {path} now knows {terminal.counted_people(people)}{names and ': '}{names}")

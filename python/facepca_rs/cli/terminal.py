@@ -31,6 +31,14 @@ def listed(names: Sequence[object], most: int) -> str:
     return ", ".join(map(str, [*names[:most], "..."] if names[most:] else names))
 
 
+def counted_people(count: int) -> str:
+    return f"{count} {'person' if count == 1 else 'people'}"
+
+
+def say_read(counts: dict[str, int]) -> None:
+    say(f"Read {counts['pictures']} picture(s) of {counted_people(counts['people'])}")
+
+
 def say(message: str) -> None:
     print(printable(message))
 

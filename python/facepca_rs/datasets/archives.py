@@ -1,15 +1,14 @@
 """Zip and tar archives, read in place."""
 
-import lzma
 import posixpath
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from .._base.errors import blaming
 from ..pictures import limits
 from ..pictures.formats import HEAD_BYTES
 from ..pictures.stacking import Job
@@ -17,8 +16,6 @@ from .inventory import Inventory
 
 _ZIP_SUFFIXES = (".zip",)
 _TAR_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".gz", ".bz2", ".xz")
-# zipfile raises RuntimeError for a password or an unknown compression; gzip and bz2 raise bare OSErrors.
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
 
 
 def is_archive(path: Path) -> bool:
@@ -28,11 +25,11 @@ def is_archive(path: Path) -> bool:
 @contextmanager
 def open_archive(path: Path) -> Iterator["Archive"]:
     is_zip = _starts_as_zip(path) or path.name.lower().endswith(_ZIP_SUFFIXES)
-    with _blaming(str(path)):
+    with _reading(str(path)):
         # macOS and most Unix tools write UTF-8 names without setting the flag that says so.
         file = zipfile.ZipFile(path, metadata_encoding="utf-8") if is_zip else tarfile.open(path)  # noqa: SIM115
     with file:
-        with _blaming(str(path)):
+        with _reading(str(path)):
             archive = _Zip(path, file) if isinstance(file, zipfile.ZipFile) else _Tar(path, file)
         yield archive
 
@@ -52,7 +49,7 @@ class Archive:
         for index in sorted(range(len(paths)), key=lambda index: self._members[paths[index]][0]):
             offset, read = self._members[paths[index]]
             if offset != last_offset:  # Links share their target's offset.
-                with _blaming(paths[index]):
+                with _reading(paths[index]):
                     last_offset, content = offset, read(limits.MAX_FILE_BYTES)
             yield index, partial(bytes, content)
 
@@ -108,7 +105,8 @@ class _Tar(Archive):
         self._check_end()
         for name, target in {**links, **{name: name for name in files}}.items():
             if target not in files:
-                raise ValueError(f"{path}/{name}: the link does not lead to a file in the archive")
+                self.inventory.add_dangling(f"{path}/{name}", tuple(name.split("/")), target)
+                continue
             member, head = files[target]
             self._add(name, member.size, member.offset, partial(self._read, member), partial(bytes, head))
 
@@ -136,11 +134,10 @@ def _starts_as_zip(path: Path) -> bool:
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{name}: the archive's file names are not UTF-8; unpack it first") from error
-    except _DAMAGE as error:
-        cause = str(error).partition("\n")[0].rstrip(":")
-        raise ValueError(f"{name}: cannot read the archive: {cause}") from error
+def _reading(name: str) -> Iterator[None]:
+    # Each compression has its own errors, and zipfile raises RuntimeError for one that Python was built without.
+    with blaming(name, "cannot read the archive", Exception):
+        try:
+            yield
+        except UnicodeDecodeError as error:
+            raise ValueError("its file names are not UTF-8; unpack it first") from error

@@ -32,7 +32,7 @@ def _scan(folder: Path, parts: tuple[str, ...], ancestors: frozenset[Path], inve
         elif entry.is_dir():
             _scan(Path(entry.path), (*parts, entry.name), ancestors | {real}, inventory)
         elif not Path(entry.path).exists():
-            raise FileNotFoundError(f"{entry.path}: the link leads nowhere")
+            inventory.add_dangling(entry.path, (*parts, entry.name), str(Path(entry.path).readlink()))
         else:
             inventory.skip(entry.path, "not a regular file")
 

@@ -42,6 +42,13 @@ class Inventory:
             self.images.append(Found(path, parts))
         return reason is None
 
+    def add_dangling(self, path: str, parts: tuple[str, ...], target: str) -> None:
+        """Note a link that leads nowhere. If it may stand for pictures, they must not just go missing."""
+        is_other = "." in parts[-1] and not has_image_suffix(parts[-1]) and not has_image_suffix(target)
+        if not (is_other or any(map(is_hidden, parts))):
+            raise FileNotFoundError(f"{path}: the link to {target} leads to no file")
+        self.skip(path, "link that leads nowhere")
+
     def skip(self, path: str, reason: str) -> None:
         self.skipped.append(Skipped(path, reason))
 

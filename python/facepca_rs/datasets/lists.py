@@ -3,27 +3,33 @@
 import csv
 import os
 import re
-import unicodedata
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from .._base.errors import blaming
 from ..pictures import limits
 from ..pictures.formats import has_image_suffix
 from .inventory import Skipped
 from .ordering import name_key, path_key
+from .written_labels import INTEGER, checked_labels, named_as_labels, tidied
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
-# Best first: "id" is a person's only where nothing else is.
-_LABEL_HEADINGS = (("label",), ("person", "subject", "identity", "class", "name"), ("id",))
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_NO_VALUE = re.compile(r"#?N/A|#[A-Z/0]+[!?]", re.I)
-# These could be names, but not among numbers.
-_NO_NUMBER = re.compile(r"nan|na|-?inf|null|none|[-?]", re.I)
+#: Lines that may stand above the table, and the characters in which it must start.
+_MOST_HEADINGS, _START = 200, 1 << 20
 
 
 class _Line(NamedTuple):
     number: int
     text: str
+
+
+class _List(NamedTuple):
+    file: Path
+    #: What its paths are relative to.
+    folder: Path
+
+    def __str__(self) -> str:
+        return str(self.file)
 
 
 class _Columns(NamedTuple):
@@ -33,9 +39,14 @@ class _Columns(NamedTuple):
     width: int
 
 
-def read_list(source: Path) -> tuple[list[str], list[str] | list[int], list[Skipped]]:
+def read_list(file: Path) -> tuple[list[str], list[str] | list[int], list[Skipped]]:
     """Paths and labels, in natural order of labels and then of paths, and the lines passed over."""
-    lines, skipped = _read_lines(source)
+    limits.check_file_size(str(file), file.stat().st_size)
+    opening = read_text(file, _START)
+    source = _List(file, _folder_of(file, opening))
+    # Text that is no list is refused before all of it is read.
+    _find_table(source, _lines_of(source, opening)[0])
+    lines, skipped = _lines_of(source, read_text(file))
     start, columns = _find_table(source, lines)
     labels: dict[str, str] = {}
     for line in lines[start:]:
@@ -47,27 +58,43 @@ def read_list(source: Path) -> tuple[list[str], list[str] | list[int], list[Skip
         else:
             raise ValueError(f"{source}:{line.number}: {path} is labelled both {labels[path]!r} and {label!r}")
     people = set(labels.values())
-    _check_labels(source, labels)
+    with blaming(source):
+        typed: dict[str, Any] = dict(zip(labels, checked_labels(list(labels.values()), list(labels)), strict=True))
     for line in lines[:start]:
         if _is_entry(_split(source, line, columns.delimiter), columns, people):
             _read_entry(source, line, columns)  # Raises: its file is missing.
         skipped.append(Skipped(f"{source}:{line.number}", "heading"))
     paths = sorted(labels, key=lambda path: path_key(path.split(os.sep)))  # noqa: PTH206
-    if all(map(_INTEGER.fullmatch, people)):
-        paths.sort(key=lambda path: int(labels[path]))
-        return paths, [int(labels[path]) for path in paths], skipped
-    paths.sort(key=lambda path: name_key(labels[path]))
-    return paths, [labels[path] for path in paths], skipped
+    paths.sort(key=lambda path: name_key(label) if isinstance(label := typed[path], str) else label)
+    return paths, [typed[path] for path in paths], skipped
 
 
-def _read_lines(source: Path) -> tuple[list[_Line], list[Skipped]]:
-    limits.check_file_size(str(source), source.stat().st_size)
+def read_text(file: Path, most: int | None = None) -> str:
     try:
-        text = source.read_text(encoding="utf-8-sig")
+        with file.open(encoding="utf-8-sig") as text:
+            return text.read(most)
     except UnicodeDecodeError:
-        raise ValueError(
-            f"{source}: not a zip or tar archive, a MATLAB file or a list in UTF-8; save a list as UTF-8"
-        ) from None
+        raise ValueError(f"{file}: this is not text in UTF-8; save a list or a table as UTF-8") from None
+
+
+def _folder_of(file: Path, opening: str) -> Path:
+    """The list's own folder or, if its pictures are not there, the only one beside it that has them."""
+    lines = opening.split("\n", _MOST_HEADINGS)[:_MOST_HEADINGS]
+    cells = [cell.strip(' "') for line in lines for delimiter in _DELIMITERS for cell in line.split(delimiter)]
+    names = list(filter(has_image_suffix, cells))[:20] or cells[:200]
+
+    def has_them(folder: Path) -> bool:
+        return any(_is_file(_resolve(_List(file, folder), name)) for name in names)
+
+    if has_them(file.parent):
+        return file.parent
+    folders = sorted(folder for folder in file.parent.iterdir() if folder.is_dir() and has_them(folder))
+    if len(folders) > 1:
+        raise ValueError(f"{file}: its pictures could be those in {folders[0]} or {folders[1]}; move the list into one")
+    return folders[0] if folders else file.parent
+
+
+def _lines_of(source: _List, text: str) -> tuple[list[_Line], list[Skipped]]:
     lines, comments = [], []
     for number, line in enumerate(text.split("\n"), start=1):
         if line.lstrip().startswith("#") and not _starts_with_file(source, line):
@@ -77,13 +104,13 @@ def _read_lines(source: Path) -> tuple[list[_Line], list[Skipped]]:
     return lines, comments
 
 
-def _starts_with_file(source: Path, line: str) -> bool:
+def _starts_with_file(source: _List, line: str) -> bool:
     return _is_file(_resolve(source, re.split(r"[\t;,|]", line)[0].strip()))
 
 
-def _find_table(source: Path, lines: list[_Line]) -> tuple[int, _Columns]:
+def _find_table(source: _List, lines: list[_Line]) -> tuple[int, _Columns]:
     """The first line that names an image, and its columns. What comes before is a title or a header."""
-    for start, line in enumerate(lines):
+    for start, line in enumerate(lines[:_MOST_HEADINGS]):
         if _is_file(_resolve(source, line.text.strip())):
             raise ValueError(f"{source}:{line.number}: a path with no label; write path;label")
         splits = [(delimiter, _split(source, line, delimiter)) for delimiter in _DELIMITERS]
@@ -102,17 +129,9 @@ def _find_table(source: Path, lines: list[_Line]) -> tuple[int, _Columns]:
 
 def _label_column(place: str, row: list[str], path_column: int, header: list[str]) -> int:
     filled = [column for column, cell in enumerate(row) if cell and column != path_column]
-    words = {
-        column: set(re.split(r"[\W_]+", heading.lower()))
-        for column, heading in enumerate(header)
-        if column != path_column
-    }
-    for headings in _LABEL_HEADINGS:
-        named = [column for column in words if words[column].intersection(headings)]
-        if len(named) == 1 and len(header) >= len(row):
-            return named[0]
-        if named:
-            break
+    named = named_as_labels(["" if column == path_column else heading for column, heading in enumerate(header)])
+    if len(named) == 1 and len(header) >= len(row):
+        return named[0]
     if len(filled) == 1:
         return filled[0]
     if not filled:
@@ -123,7 +142,7 @@ def _label_column(place: str, row: list[str], path_column: int, header: list[str
     )
 
 
-def _read_entry(source: Path, line: _Line, columns: _Columns) -> tuple[str, str]:
+def _read_entry(source: _List, line: _Line, columns: _Columns) -> tuple[str, str]:
     place = f"{source}:{line.number}"
     row = _split(source, line, columns.delimiter)
     if any(row[columns.width :]):
@@ -135,8 +154,7 @@ def _read_entry(source: Path, line: _Line, columns: _Columns) -> tuple[str, str]
     path = _resolve(source, row[columns.path])
     if not _is_file(path):
         raise FileNotFoundError(f"{place}: no such file: {path!r} (paths are relative to the list)")
-    # A no-break or doubled space must not make a second person.
-    return path, unicodedata.normalize("NFC", " ".join(row[columns.label].split()))
+    return path, tidied(row[columns.label])
 
 
 def _is_entry(row: list[str], columns: _Columns, people: set[str]) -> bool:
@@ -145,23 +163,10 @@ def _is_entry(row: list[str], columns: _Columns, people: set[str]) -> bool:
         return False
     label = row[columns.label]
     # pandas heads unnamed columns 0 and 1.
-    return not row[columns.path].isdigit() and (label in people or _INTEGER.fullmatch(label) is not None)
+    return not row[columns.path].isdigit() and (label in people or INTEGER.fullmatch(label) is not None)
 
 
-def _check_labels(source: Path, labels: dict[str, str]) -> None:
-    """Refuse labels that would silently make a person of a missing value, or two people of one."""
-    examples = {label: path for path, label in labels.items()}
-    has_numbers = any(map(_INTEGER.fullmatch, examples))
-    spellings: dict[str, str] = {}
-    for label, path in examples.items():
-        if _NO_VALUE.fullmatch(label) or (has_numbers and _NO_NUMBER.fullmatch(label)):
-            raise ValueError(f"{source}: the label of {path} is {label!r}, which marks a missing value")
-        plain = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0")
-        if (other := spellings.setdefault(plain, label)) != label:
-            raise ValueError(f"{source}: {other!r} and {label!r} could be one person or two; spell them alike")
-
-
-def _split(source: Path, line: _Line, delimiter: str) -> list[str]:
+def _split(source: _List, line: _Line, delimiter: str) -> list[str]:
     text = line.text.strip() if delimiter == " " else line.text
     try:
         return [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))]
@@ -173,8 +178,8 @@ def _looks_like_path(cell: str) -> bool:
     return has_image_suffix(cell) or re.search(r"\S[/\\][^\s/\\]+\.\w+$", cell) is not None
 
 
-def _resolve(source: Path, cell: str) -> str:
-    return str(source.parent / cell.replace("\\", "/"))
+def _resolve(source: _List, cell: str) -> str:
+    return str(source.folder / cell.replace("\\", "/"))
 
 
 def _is_file(path: str) -> bool:

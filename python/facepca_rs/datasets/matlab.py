@@ -1,162 +1,175 @@
-"""MATLAB files: which variables are the faces and their labels."""
+"""The variables of a MATLAB file. Version 7.3 is HDF5, and gives what the earlier ones give."""
 
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
-from .._base import progress
+from .._base.errors import blaming
 from .._base.extras import needs_extra
-from .._base.types import Size
+from .._base.types import Array
 from ..pictures import limits
-from ..pictures.decoding import Pixels, fit
-from ..pictures.unflattening import unflatten
+from .arrays import UNREADABLE, Variable, Variables
 
-Variables = dict[str, NDArray[Any]]
-
-_IMAGE_NAMES = ("fea", "x", "images", "faces", "data")
-_LABEL_NAMES = ("gnd", "y", "label", "labels", "target", "targets", "id", "ids")
-_SIDE_NAMES = (("height", "width"), ("h", "w"), ("rows", "cols"), ("nrow", "ncol"))
-_LUMA = (0.299, 0.587, 0.114)
-_ADVICE = "split the file"
+_NUMBERS = {"double", "single", "logical", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
 
 
-def read_matlab(path: Path, size: Size | None) -> tuple[Pixels, NDArray[Any]]:
-    """Images (N, H, W) and labels, in the file's order."""
-    variables = _read_variables(path)
-    image_name, label_name = _choose_variables(path, variables)
-    labels = variables[label_name].ravel()
-    try:
-        images = _as_images(variables[image_name], len(labels), _stated_sides(variables))
-    except ValueError as error:
-        raise ValueError(f"{path}: variable {image_name!r}: {error}") from None
-    if size and size != images.shape[1:]:
-        images = _fitted(path, images, size)
-    progress.report("Reading images", 1.0)
-    return np.ascontiguousarray(images), labels if labels.dtype.kind == "U" else labels.astype(np.int64)
-
-
-def _read_variables(path: Path) -> Variables:
-    with needs_extra("mat", "Reading MATLAB files"):
-        import h5py
-        import scipy.io
-        import scipy.sparse
-
-    if h5py.is_hdf5(path):  # Version 7.3.
-        with _blaming(path):
-            file = h5py.File(path, "r")
-        with file:
-            with _blaming(path):
-                sets = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}
-            for name, item in sets.items():
-                limits.check_loaded_size(f"{path}: {name}", item.shape or (), item.dtype.itemsize, _ADVICE)
-            with _blaming(path):
-                # HDF5 lists MATLAB's axes in reverse.
-                return {name: np.asarray(item).T for name, item in sets.items()}
-    with _blaming(path):
-        listing = scipy.io.whosmat(path, appendmat=False)
-    for name, shape, kind in listing:
-        itemsize = {"uint8": 1, "single": 4}.get(kind, 8)
-        limits.check_loaded_size(f"{path}: {name}", shape, itemsize, _ADVICE)
-    with _blaming(path):
-        loaded = scipy.io.loadmat(path, appendmat=False, simplify_cells=True)
-        variables = {}
-        for name, _, _ in listing:
-            value = loaded[name]
-            fields = {f"{name}.{key}": value[key] for key in value} if isinstance(value, dict) else {name: value}
-            for key, item in fields.items():
-                variables[key] = item.toarray() if scipy.sparse.issparse(item) else _as_array(item)
-        return variables
-
-
-def _as_array(value: Any) -> NDArray[Any]:
-    array = np.asarray(value, dtype=object if isinstance(value, list) else None)
-    if array.dtype.kind in "OU" and array.size and all(isinstance(item, str) for item in array.flat):
-        return np.strings.rstrip(array.astype(str))  # A char matrix pads its rows with spaces.
-    return array
+def _reading(path: Path) -> AbstractContextManager[None]:
+    # SciPy and h5py raise many unrelated types on damaged files.
+    return blaming(path, "cannot read the MATLAB file", Exception)
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception as error:  # SciPy and h5py raise many unrelated types on damaged files.
-        raise ValueError(f"{path}: cannot read the MATLAB file: {' '.join(str(error).split())}") from error
+def matlab_variables(path: Path) -> Iterator[Variables]:
+    with needs_extra("mat", "Reading MATLAB and HDF5 files"):
+        import h5py
+        import scipy.io  # noqa: F401
+
+    if not h5py.is_hdf5(path):
+        with _reading(path):
+            variables = dict(_version_5(path))
+        yield variables
+        return
+    with _reading(path):
+        file = h5py.File(path, "r")
+    with file:
+        with _reading(path):
+            variables = dict(_hdf5(path, file, is_matlab=path.suffix.lower() == ".mat" or file.userblock_size == 512))
+        yield variables
 
 
-def _choose_variables(path: Path, variables: Variables) -> tuple[str, str]:
-    pairs = [
-        (image_name, label_name)
-        for label_name, labels in variables.items()
-        if _could_be_labels(labels)
-        for image_name, images in variables.items()
-        if images.dtype.kind in "buif" and np.squeeze(images).ndim >= 2 and labels.size in images.shape
-    ]
-    for position, usual_names in enumerate((_IMAGE_NAMES, _LABEL_NAMES)):
-        usual = [pair for pair in pairs if pair[position].rpartition(".")[2].lower() in usual_names]
-        pairs = usual or pairs
-    if len(pairs) == 1:
-        return pairs[0]
-    listing = ", ".join(f"{name} ({' × '.join(map(str, value.shape)) or 1})" for name, value in variables.items())
-    problem = "several variables could be the images or the labels" if pairs else "no images with a label each"
-    raise ValueError(f"{path}: {problem}; name them fea and gnd. The variables are: {listing or 'none'}")
+def _version_5(path: Path) -> Iterator[tuple[str, Variable]]:
+    import scipy.io
+
+    with path.open("rb") as file:
+        # One by one, because SciPy can list neither strings, tables nor dates, and would give up on the whole file.
+        is_version_4 = scipy.io.matlab.matfile_version(file)[0] == 0
+        parts: Any = [("", path)] if is_version_4 else scipy.io.matlab.varmats_from_mat(file)
+    for own_name, part in parts:
+        if not is_version_4:
+            content = part.getbuffer()
+            if len(content) < 136 + int.from_bytes(content[132:136], "little" if content[126:128] == b"IM" else "big"):
+                raise EOFError("it is truncated")
+        try:
+            listing = scipy.io.whosmat(part, appendmat=False)
+        except TypeError:
+            yield _opaque_name(part) or own_name, UNREADABLE
+            continue
+        for name, shape, kind in listing:
+            itemsize = {"uint8": 1, "single": 4}.get(kind, 8)
+            if kind in ("struct", "cell", "char") and np.prod(shape, dtype=float) * itemsize < limits.MAX_LOADED_BYTES:
+                yield from _unpacked(name, _load(path, part, name))
+            elif kind in (*_NUMBERS, "sparse"):
+                yield name, Variable(shape, itemsize, partial(_load, path, part, name))
 
 
-def _could_be_labels(values: NDArray[Any]) -> bool:
-    if np.squeeze(values).ndim != 1 or values.size == 0:
-        return False
-    if values.dtype.kind == "f":
-        return bool(np.all((values == np.round(values)) & (np.abs(values) <= 2**53)))
-    return values.dtype.kind in "uiU"
+def _opaque_name(part: Any) -> str | None:
+    """SciPy gives such a variable as a record whose first field is its name."""
+    loaded = [value for value in _loadmat(part).values() if isinstance(value, np.ndarray) and value.dtype.names]
+    first = loaded[0].flat[0][0] if loaded else None
+    return first.decode() if isinstance(first, bytes) else None
 
 
-def _stated_sides(variables: Variables) -> Size | None:
-    numbers = {
-        name.rpartition(".")[2].lower(): int(value.item())
-        for name, value in variables.items()
-        if value.size == 1 and value.dtype.kind in "uif" and 1 <= value.item() < 2**31
-    }
-    stated = [(numbers[height], numbers[width]) for height, width in _SIDE_NAMES if {height, width} <= {*numbers}]
-    return stated[0] if stated else None
+def _loadmat(part: Any, **options: Any) -> dict[str, Any]:
+    import scipy.io
+
+    with warnings.catch_warnings(action="ignore"):
+        return dict(scipy.io.loadmat(part, appendmat=False, **options))
 
 
-def _as_images(values: Pixels, count: int, sides: Size | None) -> Pixels:
-    values = np.squeeze(values)
-    if not values.size or not np.isfinite(values).all():
-        raise ValueError("it is empty, or holds NaN or infinity")
-    # Where two axes fit, go by custom: an image to a row in a matrix, and to a page in a cube.
-    axes = [axis for axis in ((0, 1) if values.ndim == 2 else (-1, 0)) if values.shape[axis] == count]
-    images = _narrowed(np.moveaxis(values, axes[0], 0)) if axes else None
-    if images is not None and images.ndim == 2:
-        return unflatten(images, sides)
-    if images is not None and images.ndim == 3:
-        return images
-    if images is not None and images.shape[3:] == (3,):
-        grey = np.einsum("nhwc,c->nhw", images, np.array(_LUMA, np.result_type(images, np.float32)))
-        return np.asarray(grey.round().astype(np.uint8) if images.dtype == np.uint8 else grey)
-    raise ValueError(f"its shape {values.shape} is not that of {count} grey or RGB images")
+def _load(path: Path, part: Any, name: str) -> Any:
+    with _reading(path):
+        value = _loadmat(part, simplify_cells=True, variable_names=[name])[name]
+    return value.toarray() if hasattr(value, "toarray") else np.asarray(value) if np.isscalar(value) else value
 
 
-def _narrowed(values: Pixels) -> Pixels:
-    """uint8 where that loses nothing, since MATLAB users keep bytes as doubles; else floats."""
-    if values.min() >= 0 and values.max() <= 255:
-        as_bytes = values.astype(np.uint8, copy=False)
-        if np.array_equal(as_bytes, values):
-            return as_bytes
-    return values.astype(np.result_type(values, np.float32), copy=False)
+def _unpacked(name: str, value: Any) -> Iterator[tuple[str, Variable]]:
+    """A struct's fields are variables of their own. A cell of texts, numbers or pictures is one array."""
+    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        value = {key: [item[key] for item in value] for key in value[0]}
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _unpacked(f"{name}.{key}", item)
+    elif hasattr(value, "toarray"):
+        yield name, Variable(value.shape, 8, value.toarray)
+    else:
+        yield name, _joined(value)
 
 
-def _fitted(path: Path, images: Pixels, size: Size) -> Pixels:
-    shape = (len(images), *size)
-    limits.check_loaded_size(str(path), shape, images.itemsize, "give a smaller size")
-    fitted = np.empty(shape, images.dtype)
-    for index, image in enumerate(images):
-        pixels = image if image.dtype == np.uint8 else image.astype(np.float32)
-        fitted[index] = np.asarray(fit(Image.fromarray(pixels), size))
-    return fitted
+def _joined(value: Any) -> Variable:
+    items = list(value.flat) if isinstance(value, np.ndarray) and value.dtype == object else value
+    if isinstance(items, list) and len({(np.shape(item), np.asarray(item).dtype.kind == "U") for item in items}) != 1:
+        return UNREADABLE
+    array = np.asarray(items)
+    # A char matrix pads its rows with spaces.
+    array = np.strings.rstrip(array) if array.dtype.kind == "U" else array
+    return Variable.of(array) if array.dtype.kind in "buifU" else UNREADABLE
+
+
+def _hdf5(path: Path, group: Any, is_matlab: bool, prefix: str = "") -> Iterator[tuple[str, Variable]]:
+    import h5py
+
+    for key in group:
+        if key.startswith("#") or not isinstance(group.get(key, getlink=True), h5py.HardLink):
+            continue
+        name, item = prefix + key, group[key]
+        kind = _matlab_class(item)
+        if "MATLAB_sparse" in item.attrs:
+            yield (
+                name,
+                Variable((int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1), 8, partial(_sparse, path, item)),
+            )
+        elif isinstance(item, h5py.Group):
+            if kind in ("struct", "") and prefix.count(".") < 4:
+                yield from _hdf5(path, item, is_matlab, f"{name}.")
+        elif kind in ("char", "cell") or h5py.check_ref_dtype(item.dtype):
+            yield name, _joined(_decoded(item))
+        elif h5py.check_string_dtype(item.dtype):
+            yield name, _joined(item.asstr()[()])
+        elif kind and kind not in _NUMBERS:
+            yield name, UNREADABLE
+        elif item.shape is not None and "MATLAB_empty" not in item.attrs:
+            shape = item.shape[::-1] if is_matlab else item.shape
+            yield name, Variable(shape, item.dtype.itemsize, partial(_numbers, path, item, is_matlab))
+
+
+def _matlab_class(item: Any) -> str:
+    kind = item.attrs.get("MATLAB_class", "")
+    return kind.decode() if isinstance(kind, bytes) else str(kind)
+
+
+def _numbers(path: Path, item: Any, is_matlab: bool) -> Array:
+    with _reading(path):
+        # HDF5 lists MATLAB's axes in reverse.
+        return np.asarray(item).T if is_matlab else np.asarray(item)
+
+
+def _sparse(path: Path, item: Any) -> Array:
+    import scipy.sparse
+
+    with _reading(path):
+        shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
+        matrix = scipy.sparse.csc_array((item["data"][()], item["ir"][()], item["jc"][()]), shape)
+        matrix.check_format()
+        return np.asarray(matrix.toarray())
+
+
+def _decoded(item: Any, is_inner: bool = False) -> Any:
+    """Text is UTF-16 code units, and a cell holds references. Cells within cells are of no use to us."""
+    import h5py
+
+    kind = _matlab_class(item)
+    if not isinstance(item, h5py.Dataset) or item.nbytes > limits.MAX_LOADED_BYTES:
+        return None
+    if "MATLAB_empty" in item.attrs:
+        return ""
+    values = np.asarray(item).T
+    if kind == "char":
+        return np.squeeze([row.astype("<u2").tobytes().decode("utf-16-le", "replace") for row in np.atleast_2d(values)])
+    if h5py.check_ref_dtype(item.dtype):
+        return None if is_inner else [_decoded(item.file[reference], is_inner=True) for reference in values.flat]
+    return np.squeeze(values) if kind in _NUMBERS else None

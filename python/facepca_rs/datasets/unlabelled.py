@@ -1,12 +1,19 @@
 """Pictures without labels: finding them and reading them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from .._base.types import Size
-from ..pictures.decoding import Pixels, checked_size
-from ..pictures.stacking import read_files
+import numpy as np
+from PIL import Image
+
+from .._base.stack import refuse_none
+from .._base.types import Array, Size
+from ..pictures.decoding import Content, checked_size
+from ..pictures.formats import HEAD_BYTES, format_of, has_image_suffix
+from ..pictures.stacking import read_bytes, stack
 
 StrPath = str | os.PathLike[str]
 
@@ -26,16 +33,41 @@ def find_images(paths: StrPath | Iterable[StrPath]) -> list[Path]:
     return found
 
 
-def read_images(paths: StrPath | Iterable[StrPath], size: Size | None = None) -> Pixels:
-    """Decode image files to upright grey pixels, (N, H, W), on the scale 0…255.
+def holds_images(path: Path) -> bool:
+    """Whether this is a picture, or a folder with one somewhere in it."""
+    files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names) if path.is_dir() else [path]
+    for file in filter(Path.is_file, files):
+        with file.open("rb") as opened:
+            if has_image_suffix(file.name) or format_of(opened.read(HEAD_BYTES)):
+                return True
+    return False
 
-    The result is uint8, or float32 if any file has more than 8 bits. With `size`, (height, width), each
+
+def read_images(paths: Any, size: Size | None = None) -> Array:
+    """Upright grey pixels, (N, H, W), on the scale 0…255, from image files, Pillow images or arrays.
+
+    The result is uint8, or float32 if any picture has more than 8 bits. With `size`, (height, width), each
     picture is scaled to cover it and cropped to the centre; without, all must be of one size.
     """
-    names = _as_strings(paths)
-    if not names:
-        raise ValueError("no image files were given")
-    return read_files(names, checked_size(size))
+    size, pictures = checked_size(size), named_pictures(paths)
+    if not pictures:
+        return np.empty((0, *(size or (0, 0))), np.uint8)
+    return stack([name for name, _ in pictures], enumerate(read for _, read in pictures), size)
+
+
+def named_pictures(pictures: Any) -> list[tuple[str, Callable[[], Content]]]:
+    """For one picture, or each of several: a name for errors, and a call that gives its content."""
+    refuse_none(pictures)
+    shape: Any = getattr(pictures, "shape", ())
+    is_one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
+    items = [pictures] if is_one_array or isinstance(pictures, str | bytes | os.PathLike | Image.Image) else pictures
+
+    def named(index: int, item: Any) -> tuple[str, Callable[[], Content]]:
+        if isinstance(item, str | os.PathLike):
+            return os.fspath(item), partial(read_bytes, os.fspath(item))
+        return f"picture {index}", lambda: item
+
+    return [named(index, item) for index, item in enumerate(items)]
 
 
 def _as_strings(paths: StrPath | Iterable[StrPath]) -> list[str]:

@@ -1,32 +1,23 @@
-"""One image file to one upright grey array on the scale 0…255."""
+"""One picture, from a file's bytes, a Pillow image or an array, to an upright array on the scale 0…255."""
 
 import io
 import operator
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import Image
 from PIL.ImageFile import ImageFile
 
-from .._base.types import Size
+from .._base.errors import blaming
+from .._base.stack import refuse_none
+from .._base.types import Array, Size
+from .._base.upright import upright
 from . import limits
-from .formats import HEAD_BYTES, format_of, reader_for
+from .formats import HEAD_BYTES, format_of, open_as
 
-Pixels = NDArray[Any]
-
-# `ImageOps.exif_transpose` also rewrites the metadata, which is slow and fails on some cameras' tags.
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+#: A file's bytes, a Pillow image, or an array of shape (H, W) or (H, W, channels).
+Content = Any
 
 
 def checked_size(size: Size | None) -> Size | None:
@@ -44,23 +35,48 @@ def checked_size(size: Size | None) -> Size | None:
     return height, width
 
 
-def decode(name: str, content: bytes, size: Size | None = None) -> Pixels:
-    """Decode the file `name`, whose bytes are `content`: uint8, or float32 if it has more than 8 bits."""
+def decode(name: str, content: Content, size: Size | None = None, color: bool = False) -> Array:
+    """Grey, as uint8 or, with more than 8 bits, float32; with ``color``, (H, W, 3) uint8."""
+    # Shrink a JPEG while decoding, to no less than twice what is wanted.
+    image = picture_of(name, content, color, least_side=size and 2 * max(size))
+    return as_array(fit(image, size) if size else image)
+
+
+def picture_of(name: str, content: Content, color: bool, least_side: int | None = None) -> Image.Image:
+    """Upright. A JPEG file may come out smaller, but with no side below ``least_side``."""
+    if not isinstance(content, bytes):
+        with _reading(name):
+            return upright(content if isinstance(content, Image.Image) else _from_array(content), color)
     image = open_image(name, io.BytesIO(content))
-    with _blaming(name):
+    with _reading(name):
         if image.format == "PPM":
             _check_netpbm_length(image, content)
-        elif image.format == "JPEG":
-            # Decode only the luminance, and shrink while decoding, to no less than twice what is wanted.
-            image.draft("L", (2 * max(size),) * 2 if size else None)
+        elif image.format in ("JPEG", "MPO"):
+            image.draft("RGB" if color else "L", (least_side, least_side) if least_side else None)
         # One call to the decoder releases the GIL once, where 64 KiB blocks would fight for it.
         image.decodermaxblock = len(content)
-        image.load()
-        grey = _deep_grey(image) if is_deep(image) else _grey(image)
-        # Pillow turns a TIFF while loading it; the others keep their orientation in `info`.
-        if image.info and (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-            grey = grey.transpose(turn)
-        return _as_array(fit(grey, size) if size else grey)
+        return upright(image, color)
+
+
+def _from_array(picture: Any) -> Image.Image:
+    refuse_none(picture)
+    values = np.asarray(picture)
+    values = values[..., 0] if values.shape[2:] == (1,) else values
+    if (
+        values.dtype.kind not in "buif"
+        or not values.size
+        or values.ndim < 2
+        or values.shape[2:] not in ((), (3,), (4,))
+    ):
+        raise ValueError(f"expected numbers of shape (H, W) or (H, W, 3), got {values.dtype} of shape {values.shape}")
+    if values.dtype == np.uint8 or (values.ndim == 2 and values.dtype in (np.uint16, np.bool_)):
+        return Image.fromarray(values)
+    white = 65535 if values.dtype == np.uint16 else 1 if values.dtype.kind in "bf" and values.max() <= 1 else 255
+    if not (values.min() >= 0 and values.max() <= white):
+        raise ValueError("its pixels are not within 0…1 or 0…255")
+    if values.ndim == 2 and values.dtype.kind == "f":
+        return Image.fromarray(values.astype(np.float32))
+    return Image.fromarray((values * (255 / white)).round().astype(np.uint8))
 
 
 def open_image(name: str, file: IO[bytes]) -> ImageFile:
@@ -70,19 +86,23 @@ def open_image(name: str, file: IO[bytes]) -> ImageFile:
     if not head:
         raise ValueError(f"{name}: the file is empty")
     if image_format is None:
-        if head[4:8] == b"ftyp" and head[8:11] in (b"hei", b"mif"):
-            raise ValueError(f"{name}: HEIC pictures cannot be read; export them as JPEG")
         raise ValueError(f"{name}: not an image in a format that can be read, such as JPEG, PNG or PGM")
     file.seek(0)
-    with _blaming(name):
-        image = reader_for(image_format)(file)
+    with blaming(name, f"cannot read the {'HEIC ' * (image_format == 'HEIF')}image", Exception):
+        image = open_as(image_format, file)
     limits.check_pixels(name, image.height, image.width)
     return image
 
 
-def is_deep(image: Image.Image) -> bool:
-    """Whether the image has more than 8 bits a pixel, and so decodes to float32."""
-    return image.mode.startswith(("I", "F"))
+def fitted_stack(name: str, images: Array, size: Size | None) -> Array:
+    """Each image scaled and cropped to ``size``, with its values on the scale that they have."""
+    if size is None or size == images.shape[1:]:
+        return np.ascontiguousarray(images)
+    limits.check_loaded_size(name, (len(images), *size), images.itemsize, "give a smaller size")
+    fitted = np.empty((len(images), *size), images.dtype)
+    for index, image in enumerate(images):
+        fitted[index] = np.asarray(fit(Image.fromarray(image if image.dtype == np.uint8 else image.astype("f4")), size))
+    return fitted
 
 
 def fit(image: Image.Image, size: Size) -> Image.Image:
@@ -95,14 +115,9 @@ def fit(image: Image.Image, size: Size) -> Image.Image:
     return ImageOps.fit(image, size[::-1], Image.Resampling.BILINEAR)
 
 
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception as error:  # Pillow's plugins raise a dozen unrelated types on damaged files.
-        raise ValueError(f"{name}: cannot read the image: {' '.join(str(error).split())}") from error
+def _reading(name: str) -> AbstractContextManager[None]:
+    # Pillow's plugins raise a dozen unrelated types on damaged files.
+    return blaming(name, "cannot read the image", Exception)
 
 
 def _check_netpbm_length(image: ImageFile, content: bytes) -> None:
@@ -126,37 +141,6 @@ def _check_netpbm_length(image: ImageFile, content: bytes) -> None:
         raise ValueError(f"it is truncated, {-excess} byte(s) shorter than its header says")
 
 
-def _grey(image: Image.Image) -> Image.Image:
-    if image.has_transparency_data:
-        # Transparent pixels hold arbitrary colours. Show white through them, as a viewer does.
-        colours = image.convert("RGBA")
-        grey = Image.new("L", image.size, 255)
-        grey.paste(colours.convert("L"), mask=colours.getchannel("A"))
-        return grey
-    if image.mode == "LAB":
-        return image.getchannel("L")
-    return image if image.mode == "L" else image.convert("L")
-
-
-def _deep_grey(image: Image.Image) -> Image.Image:
-    values = np.asarray(image)
-    tiff_tags = getattr(image, "tag_v2", {})
-    if image.mode == "F":
-        white = 1 if values.max() <= 1 else 255
-    elif image.mode == "I" and tiff_tags:
-        raise ValueError("signed and 32-bit integer pixels have no agreed white; save it with 8 or 16 bits")
-    else:
-        white = 2 ** tiff_tags.get(ExifTags.Base.BitsPerSample, (16,))[0] - 1
-    if not (values.min() >= 0 and values.max() <= white):
-        raise ValueError("its pixels are not within 0…1 or 0…255")
-    grey = (values * np.float64(255 / white)).astype(np.float32)
-    if tiff_tags.get(ExifTags.Base.PhotometricInterpretation) == 0:
-        grey = 255 - grey  # "White is zero", which Pillow undoes only up to 8 bits.
-    if "transparency" in image.info:
-        grey[values == image.info["transparency"]] = 255
-    return Image.fromarray(grey)
-
-
-def _as_array(grey: Image.Image) -> Pixels:
-    dtype = np.uint8 if grey.mode == "L" else np.float32
-    return np.frombuffer(grey.tobytes(), dtype).reshape(grey.height, grey.width)
+def as_array(image: Image.Image) -> Array:
+    shape = (image.height, image.width, 3) if image.mode == "RGB" else (image.height, image.width)
+    return np.frombuffer(image.tobytes(), np.float32 if image.mode == "F" else np.uint8).reshape(shape)

@@ -1,39 +1,30 @@
 """The image formats that are read, and how each is recognised."""
 
-import re
+import io
 from functools import cache
 from importlib import import_module
+from typing import IO
 
+from PIL import Image
 from PIL.ImageFile import ImageFile
 
-HEAD_BYTES = 32
+from .._base.extras import needs_extra
 
-# Keyed by Pillow's plugin. Naming the plugin spares `Image.open`'s import of all of them at the first
-# file that is no image, and keeps out those that run other programs (EPS).
-_SIGNATURES = {
-    "Jpeg": rb"\xff\xd8\xff",
-    "Ppm": rb"P[1-6f]\s+[#\d]",
-    "Png": rb"\x89PNG",
-    "Gif": rb"GIF8[79]a",
-    "Bmp": rb"BM.{13}\0\0\0",
-    "Tiff": rb"II[*+]\0|MM\0[*+]",
-    "WebP": rb"RIFF.{4}WEBP",
-    "Avif": rb".{4}ftypavi[fs]",
-    "Jpeg2K": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
-    "Sun": rb"\x59\xa6\x6a\x95",
-    "Sgi": rb"\x01\xda[\0\x01][\x01\x02]",
-    "Pcx": rb"\x0a[\0\x02\x03\x05]\x01[\x01\x02\x04\x08]",
+HEAD_BYTES = 512
+
+# Pillow's plugins know their formats, and are asked in this order. `Image.open` would import all of them at the
+# first file that is no image, would try those that run other programs (EPS), and has a lower limit of size.
+_PLUGINS = {
+    name.upper().replace("2K", "2000"): name
+    for name in ("Jpeg", "Ppm", "Png", "Gif", "Bmp", "Tiff", "WebP", "Avif", "Jpeg2K", "Sun", "Sgi", "Pcx")
 }
-_ANY_SIGNATURE = re.compile(
-    b"|".join(b"(?P<%b>%b)" % (plugin.encode(), pattern) for plugin, pattern in _SIGNATURES.items()),
-    re.DOTALL,
-)
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
 
 # The last line cannot be read. It is here so that such pictures are an error, and not passed over.
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".jp2"),
-    *(".pgm", ".ppm", ".pbm", ".pnm", ".pfm", ".ras", ".sgi", ".pcx"),
-    *(".heic", ".heif", ".jxl", ".tga"),
+    *(".pgm", ".ppm", ".pbm", ".pnm", ".pfm", ".ras", ".sgi", ".pcx", ".heic", ".heif"),
+    *(".jxl", ".tga"),
 )
 
 
@@ -43,16 +34,36 @@ def has_image_suffix(name: str) -> bool:
 
 def format_of(head: bytes) -> str | None:
     """The format of a file that starts with `head`, or None if it is not one that is read."""
-    match = _ANY_SIGNATURE.match(head)
-    return match.lastgroup if match else None
+    for image_format in _PLUGINS:
+        accepts = _plugin(image_format) and Image.OPEN[image_format][1]
+        if accepts and len(head) >= 4 and accepts(head) and not _is_only_text(image_format, head):
+            return image_format
+    return "HEIF" if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS else None
 
 
 @cache
-def reader_for(image_format: str) -> type[ImageFile]:
-    plugin = import_module(f"PIL.{image_format}ImagePlugin")
-    if not getattr(plugin, "SUPPORTED", True):
-        raise ImportError(f"this Pillow was built without {image_format}")
-    reader: type[ImageFile] = next(
-        value for name, value in vars(plugin).items() if name.lower() == f"{image_format.lower()}imagefile"
-    )
-    return reader
+def _plugin(image_format: str) -> bool:
+    import_module(f"PIL.{_PLUGINS[image_format]}ImagePlugin")
+    return image_format in Image.OPEN
+
+
+def _is_only_text(image_format: str, head: bytes) -> bool:
+    """Some signatures are a letter or two, with which a README can start as well."""
+    if b"\0" in head or not head.isascii():
+        return False
+    try:
+        open_as(image_format, io.BytesIO(head))
+    except Exception:
+        # A header of comments may be longer than the head.
+        return not (image_format == "PPM" and head[2:].lstrip()[:1] in b"#0123456789")
+    return False
+
+
+def open_as(image_format: str, file: IO[bytes]) -> ImageFile:
+    if image_format != "HEIF":
+        return Image.OPEN[image_format][0](file, "")
+    with needs_extra("photos", "Reading HEIC pictures"):
+        from pillow_heif import HeifImageFile
+
+    image: ImageFile = HeifImageFile(file)  # type: ignore[no-untyped-call]
+    return image

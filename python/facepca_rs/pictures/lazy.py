@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._base import progress
-from .._base.types import Size
-from .decoding import Pixels, is_deep, open_image
+from .._base.types import Array, Size
+from .._base.upright import is_deep
+from .decoding import open_image
 from .stacking import check_same_size, read_files
 
 
@@ -28,10 +29,10 @@ class LazyImages:
     def __len__(self) -> int:
         return len(self._paths)
 
-    def __iter__(self) -> Iterator[Pixels]:
+    def __iter__(self) -> Iterator[Array]:
         return (self[index] for index in range(len(self)))
 
-    def __getitem__(self, key: Any) -> Pixels:
+    def __getitem__(self, key: Any) -> Array:
         rows, *within = key if isinstance(key, tuple) and key else (key,)
         if rows is Ellipsis or rows is None:
             return np.asarray(self[:][key])
@@ -48,7 +49,7 @@ class LazyImages:
             return images.reshape(*chosen.shape, *self.shape[1:])
         return images[(np.arange(chosen.size).reshape(chosen.shape), *within)]
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Pixels:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("lazy images must be decoded into a new array")
         return np.asarray(self[:], dtype)
@@ -56,12 +57,12 @@ class LazyImages:
     def __repr__(self) -> str:
         return f"LazyImages(shape={self.shape}, dtype={self.dtype})"
 
-    def _choose(self, rows: Any) -> Pixels:
+    def _choose(self, rows: Any) -> Array:
         if isinstance(rows, slice | int | np.integer):  # These should not cost N steps.
             return np.asarray(range(len(self))[rows], dtype=np.intp)
         return np.asarray(np.arange(len(self))[rows])
 
-    def _decode(self, paths: list[str]) -> Pixels:
+    def _decode(self, paths: list[str]) -> Array:
         # Whoever walks through the images reports progress. A batch that did too would reset the bar.
         with progress.progress(lambda stage, fraction: None):
             return read_files(paths, self._size)

@@ -10,29 +10,29 @@ import numpy as np
 
 from .._base import progress
 from .._base.threads import get_num_threads
-from .._base.types import Size
+from .._base.types import Array, Size
 from . import limits
-from .decoding import Pixels, decode
-from .formats import format_of
+from .decoding import Content, decode
+from .formats import HEAD_BYTES, format_of
 
-# An image's place in the result, and a call that gives its file's bytes on any thread.
-Job = tuple[int, Callable[[], bytes]]
+# An image's place in the result, and a call that gives its content on any thread.
+Job = tuple[int, Callable[[], Content]]
 
 _STAGE = "Reading images"
 # A task is a few milliseconds of work: long enough to pay for its hand-over, short enough to share out.
 _TASK_BYTES = 2**18
 _MAX_TASK_FILES = 32
 # Small uncompressed files are all Python and no decoder, so threads would only queue for the GIL.
-_UNCOMPRESSED = ("Ppm", "Bmp")
+_UNCOMPRESSED = ("PPM", "BMP")
 _MIN_THREADED_UNCOMPRESSED_BYTES = 2**17
 _ADVICE = "give a smaller size, or load lazily"
 
 
-def read_files(paths: Sequence[str], size: Size | None) -> Pixels:
-    return stack(paths, ((index, partial(_read_bytes, path)) for index, path in enumerate(paths)), size)
+def read_files(paths: Sequence[str], size: Size | None) -> Array:
+    return stack(paths, ((index, partial(read_bytes, path)) for index, path in enumerate(paths)), size)
 
 
-def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None) -> Pixels:
+def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None) -> Array:
     """Decode one job for each of `names`. The jobs may come in any order, and are drawn on this thread."""
     jobs = iter(jobs)
     first_index, read_first = next(jobs)
@@ -43,10 +43,11 @@ def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None) -> Pixel
     images = np.empty(shape, first.dtype)
     images[first_index] = first
 
-    def decode_task(task: list[Job]) -> list[tuple[int, Pixels]]:
+    def decode_task(task: list[Job]) -> list[tuple[int, Array]]:
         return [(index, decode(names[index], read(), size)) for index, read in task]
 
-    is_light = format_of(content) in _UNCOMPRESSED and len(content) < _MIN_THREADED_UNCOMPRESSED_BYTES
+    content = content if isinstance(content, bytes) else first.tobytes()
+    is_light = format_of(content[:HEAD_BYTES]) in _UNCOMPRESSED and len(content) < _MIN_THREADED_UNCOMPRESSED_BYTES
     threads = 1 if is_light else min(get_num_threads(), len(names) - 1)
     task_files = max(1, min(_MAX_TASK_FILES, _TASK_BYTES // len(content)))
     tasks = iter(lambda: list(islice(jobs, task_files)), [])
@@ -72,7 +73,7 @@ def check_same_size(name: str, shape: Sequence[int], first_name: str, first_shap
         )
 
 
-def _read_bytes(path: str) -> bytes:
+def read_bytes(path: str) -> bytes:
     # Building a Path and a buffer would take as long as the read.
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         limits.check_file_size(path, os.fstat(file.fileno()).st_size)
@@ -80,8 +81,8 @@ def _read_bytes(path: str) -> bytes:
 
 
 def _map_in_order(
-    work: Callable[[list[Job]], list[tuple[int, Pixels]]], tasks: Iterator[list[Job]], threads: int
-) -> Iterator[list[tuple[int, Pixels]]]:
+    work: Callable[[list[Job]], list[tuple[int, Array]]], tasks: Iterator[list[Job]], threads: int
+) -> Iterator[list[tuple[int, Array]]]:
     """Like `Executor.map`, but only a few tasks ahead: memory is bounded, and an error ends it soon."""
     if threads <= 1:
         yield from map(work, tasks)

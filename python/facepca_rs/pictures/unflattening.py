@@ -13,8 +13,8 @@ _CLEAR_DIP = 0.95
 _CLEARLY_MORE_SYMMETRIC = 0.6
 
 
-def unflatten(rows: Array, sides: Size | None) -> Array:
-    """(N, D) to (N, H, W). MATLAB flattens column by column, but files written from NumPy do not."""
+def unflatten(rows: Array, sides: Size | None, *, is_column_major: bool) -> Array:
+    """(N, D) to (N, H, W). The custom of the file's format holds unless the pixels speak against it."""
     count, pixels = rows.shape
     sample = rows[:: math.ceil(count / _SAMPLE_IMAGES)]
     if sides and math.prod(sides) != pixels:
@@ -26,7 +26,8 @@ def unflatten(rows: Array, sides: Size | None) -> Array:
     else:
         # A mean face is its own mirror image from left to right, and not from top to bottom.
         mean = by_rows.mean(axis=0)
-        is_row_major = _asymmetry(mean) < _CLEARLY_MORE_SYMMETRIC * _asymmetry(mean.T)
+        margin = _CLEARLY_MORE_SYMMETRIC if is_column_major else 1 / _CLEARLY_MORE_SYMMETRIC
+        is_row_major = _asymmetry(mean) < margin * _asymmetry(mean.T)
     return by_rows if is_row_major else by_rows.transpose(0, 2, 1)
 
 

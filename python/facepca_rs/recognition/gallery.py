@@ -14,8 +14,10 @@ class Gallery:
     picture at a time does not copy the gallery each time.
     """
 
-    def __init__(self, labels: Array, *parts: Array) -> None:
+    def __init__(self, labels: Array, *parts: Array, fitted: int | None = None) -> None:
         self.labels, self._parts = labels, parts
+        #: How many templates, at the start, came from the fit. The others were enrolled later.
+        self.fitted = len(labels) if fitted is None else fitted
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -28,11 +30,12 @@ class Gallery:
         return parts[0]
 
     def extended(self, labels: Array, templates: Array) -> Self:
-        parts = self._parts
-        return type(self)(np.concatenate([self.labels, labels]), *parts, templates.astype(parts[0].dtype, copy=False))
+        parts = *self._parts, templates.astype(self._parts[0].dtype, copy=False)
+        return type(self)(np.concatenate([self.labels, labels]), *parts, fitted=self.fitted)
 
     def without(self, label: Array) -> Self:
         kept = self.labels != label
         labels = self.labels[kept]
         # A text type is as wide as its longest label, which may be the one that goes.
-        return type(self)(np.array(labels.tolist(), str) if labels.dtype.kind == "U" else labels, self.templates[kept])
+        labels = np.array(labels.tolist(), str) if labels.dtype.kind == "U" else labels
+        return type(self)(labels, self.templates[kept], fitted=int(np.count_nonzero(kept[: self.fitted])))

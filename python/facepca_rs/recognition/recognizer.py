@@ -10,6 +10,7 @@ from .._base.labels import as_labels, check_same_kind, in_type_of
 from .._base.stack import Stack
 from .._base.types import Array, Images
 from ..primitives import METRICS
+from .gallery import Gallery
 from .histograms import HistogramMatcher
 from .matcher import Matcher, blank
 from .methods import make_features
@@ -85,6 +86,7 @@ class FaceRecognizer(Estimator[Matcher]):
         matcher: Matcher
         if traits.histograms and metric == traits.metric:
             matcher = HistogramMatcher.empty(features.fit(stack), labels, average, rate).enrolled(stack, labels)
+            matcher = matcher.with_gallery(Gallery(matcher.gallery.labels, matcher.gallery.templates))
         else:
             matcher = SubspaceMatcher.fit(features, metric, stack, labels, average, rate)
         _ = matcher.thresholds
@@ -136,6 +138,8 @@ class FaceRecognizer(Estimator[Matcher]):
         """Add pictures of new or known people, without a refit. One label serves for all the images."""
         with self._lock:
             matcher, stack = self._fitted, self._stack(images)
+            if not stack.count:
+                return self
             lone = isinstance(labels, str) or (labels is not None and np.ndim(labels) == 0)
             added = in_type_of(self.labels_, as_labels([labels] * stack.count if lone else labels, stack.count))
             _refuse_blank(stack)

@@ -129,7 +129,7 @@ def _peak(rows: Array) -> float:
 
 def _check_scale(stack: Stack, fitted_peak: float) -> None:
     """Mixing 0…1 with 0…255 would make ``predict`` give nonsense that looks like a result."""
-    if fitted_peak > 1 and (fitted_peak <= _BYTE_PEAK or stack.holds_integers):
+    if not stack.count or (fitted_peak > 1 and (fitted_peak <= _BYTE_PEAK or stack.holds_integers)):
         return
     rows = stack.read(0, min(stack.count, 64))
     peak = _peak(rows)

@@ -24,7 +24,7 @@ class Geometry(NamedTuple):
     #: The ridge, over the mean within-person variance.
     shrinkage: float = 0.03
     #: A picture's usual squared distance from the centre, and the part of it that varies within a person.
-    usual_square: float = 0.6
+    usual_square: float = 0.545
     usual_within: float = 0.37
     #: How much nearer impostors come to a template, for each unit of variation that whitening takes from it.
     attraction: float = 1.15

@@ -23,7 +23,7 @@ def whitened_distances(gallery: ArrayLike, labels: ArrayLike, probes: ArrayLike,
         whitened = (template - centre) @ whitening
         taken = np.minimum(0.37 * (1 - 1 / counts), 1.5 * within / own_unit)
         lost = max(0, np.max(taken - ((known - template) ** 2).sum(axis=1) / own_unit))
-        usual = np.sqrt(0.6 - lost)
+        usual = np.sqrt(0.545 - lost)
         ratio = max(np.linalg.norm(whitened) / np.sqrt(own_unit) / usual, 0.25)
         return whitened / np.linalg.norm(whitened), usual * max(ratio, np.sqrt(ratio)) / (1 - 1.15 * lost)
 

@@ -1,20 +1,25 @@
 """Replaces a file so that a crash or a full disk leaves the old one whole."""
 
+import errno
 import os
 import shutil
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 
 def write_atomically(path: Path, parts: Iterable[bytes | memoryview]) -> None:
-    """Write to a sibling, then rename it. A link is followed, and the old file's permissions are kept."""
+    """Write to a sibling, then rename it. A link is followed, and the old file's owner and permissions are kept."""
     target = path.resolve()
     sibling = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
     try:
         if target.exists() and not target.is_file():
             raise OSError(0, "this is not a regular file")
+        check_writable(target)
         with sibling.open("xb") as file:
             if target.exists():
+                _copy_owner(target, sibling)
                 shutil.copymode(target, sibling)
             file.writelines(parts)
             file.flush()
@@ -25,3 +30,18 @@ def write_atomically(path: Path, parts: Iterable[bytes | memoryview]) -> None:
     finally:
         if sibling.exists():
             sibling.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """A rename would replace a read-only file, as it asks only the folder. The mode counts for root too."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise PermissionError(errno.EACCES, "the file is read-only, so it is left as it is", str(path))
+
+
+def _copy_owner(source: Path, target: Path) -> None:
+    """As far as the system allows: only root may give a file away, but a member may keep its group."""
+    if sys.platform != "win32":
+        owner = source.stat()
+        with suppress(PermissionError):
+            os.chown(target, -1, owner.st_gid)
+            os.chown(target, owner.st_uid, -1)

@@ -15,8 +15,8 @@ from ..recognition.whitened import Yardstick
 from .features import read_features, write_features
 from .fields import Fields, Record
 
-#: The origin of a template that was the mean of a newcomer's others, and no picture's.
-_POOLED = 2
+#: The origin of a template of a person whom the fit saw, and of one that was the mean of a newcomer's others.
+_LEARNT, _POOLED = 0, 2
 #: Format 1 kept no grain. A sharp face's byte is this multiple of pink noise's, and assuming one is the safe side.
 _SHARP_GRAIN = 1.08
 
@@ -46,6 +46,7 @@ def _recognizer(old: Record) -> Record:
         "features": features,
         "labels": old["labels"][pictures],
         "templates": old["templates"][pictures],
+        "fitted_templates": int(np.argmin(np.append(old["origins"] == _LEARNT, False))),
         "average_per_person": old["average"],
         "false_accept_rate": calibration and calibration["rate"],
     }
@@ -101,7 +102,11 @@ def _empty_confirmation(features: Fields, recognizer: Record) -> Record | None:
     network._state = network._fitted._replace(shape=shape)
     record = write_features(network)
     nobody = _histograms(record, np.empty((0, network._n_features_out)))
-    return recognizer | nobody | {"features": record, "labels": recognizer["labels"][:0], "average_per_person": False}
+    return (
+        recognizer
+        | nobody
+        | {"features": record, "labels": recognizer["labels"][:0], "fitted_templates": 0, "average_per_person": False}
+    )
 
 
 _STATES = {

@@ -46,6 +46,7 @@ def _write_matcher(matcher: Matcher) -> Record:
         "features": write_features(matcher.features._public),
         "labels": matcher.gallery.labels,
         "templates": matcher.gallery.templates,
+        "fitted_templates": matcher.gallery.fitted,
         "average_per_person": matcher.average,
         "false_accept_rate": matcher.rate,
         "calibration": None if matcher.rate is None else _write_calibration(matcher.calibration),
@@ -58,7 +59,7 @@ def _read_shared(fields: Fields, extra_length: int, types: tuple[str, ...]) -> d
     rate = None if fields["false_accept_rate"] is None else fields.fraction("false_accept_rate")
     return {
         "features": features,
-        "gallery": Gallery(labels, templates),
+        "gallery": Gallery(labels, templates, fitted=fields.whole("fitted_templates", least=0)),
         "average": fields.flag("average_per_person"),
         "rate": rate,
         "measured": fields.optional("calibration", _read_calibration),
