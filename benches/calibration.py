@@ -68,8 +68,9 @@ def spreads(name: str) -> tuple[float, float]:
     labels = source(name).labels
     matcher = unrated(name, np.arange(len(labels)))._fitted
     templates = matcher.gallery.templates[:600].astype(float)
-    squares, grains = (templates**2).sum(axis=1), templates[:, -1]
-    table = (squares[:, None] + squares - 2 * templates @ templates.T) / (matcher.unit * np.outer(grains, grains))
+    features, units = templates[:, :-1], matcher.yardstick.units(templates[:, -1])
+    squares = (features**2).sum(axis=1)
+    table = (squares[:, None] + squares - 2 * features @ features.T) / np.sqrt(np.outer(units, units))
     same = labels[:600, None] == labels[:600]
     return np.quantile(table[~same], 0.05) / 2, np.median(table[np.triu(same, 1)]) / 2
 

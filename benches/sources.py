@@ -39,9 +39,9 @@ def source(name: str) -> Source:
     if name in _FILES:
         faces = fp.load_faces(data_folder() / _FILES[name], size=SIZE)
     elif name in _PHOTOGRAPHS:
-        faces = fp.load_faces(data_folder() / _PHOTOGRAPHS[name], find_faces=True)
+        faces = fp.load_faces(data_folder() / _PHOTOGRAPHS[name], size=SIZE, find_faces=True)
     elif name == "LFW, other people":
-        faces = fp.load_faces(data_folder() / "photos/lfw", find_faces=True)
+        faces = fp.load_faces(data_folder() / "photos/lfw", size=SIZE, find_faces=True)
         names, counts = np.unique(faces.labels, return_counts=True)
         others = [name for name in names[counts >= 6] if f"LFW {name}" not in source("LFW").labels]
         kept = np.isin(faces.labels, others)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from facepca_rs import _core, reference
 from facepca_rs._base.stack import Stack
-from facepca_rs.recognition.whitened import WhitenedScorer
+from facepca_rs.recognition.whitened import WhitenedScorer, Yardstick
 from facepca_rs.reference.recognition import whitened_distances
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -114,8 +114,9 @@ def test_the_default_distance(people, count, length, asked, unit):
     )
     # Strangers, copies and near copies.
     probes = np.vstack([random.integers(60, 190, (asked, length), "u1"), gallery[:2], gallery[-2:] + 3])
-    scorer = WhitenedScorer(gallery, labels, unit * length / 10)
-    expected = whitened_distances(gallery, labels, probes, unit * length / 10)
+    yardstick = Yardstick(1400 * unit * length, 120, 2 / max(unit, 1))
+    scorer = WhitenedScorer(gallery, labels, yardstick)
+    expected = whitened_distances(gallery, labels, probes, yardstick)
     np.testing.assert_allclose(scorer.table(probes), expected, rtol=1e-6, atol=1e-7)
     np.testing.assert_allclose(scorer.table(probes[:1]), expected[:1], rtol=1e-6, atol=1e-7)
     np.testing.assert_allclose(scorer.paired(probes, gallery[[0] * len(probes)]), expected[:, 0], rtol=1e-6, atol=1e-7)

@@ -17,17 +17,23 @@ from .recognition.recognizer import FaceRecognizer, Identification
 __all__ = [
     "Eigenfaces",
     "Evaluation",
+    "Face",
     "FaceRecognizer",
     "Faces",
     "Fisherfaces",
     "Identification",
+    "Match",
     "NotFittedError",
     "PCANet",
+    "PairEvaluation",
+    "PhotoRecognizer",
     "TwoDPCA",
     "__version__",
     "covariance",
     "eigh",
     "evaluate",
+    "evaluate_pairs",
+    "find_faces",
     "get_num_threads",
     "image_covariance",
     "load",
@@ -44,12 +50,21 @@ if TYPE_CHECKING:
     from .datasets.faces import Faces, load_faces
     from .datasets.synthetic import synthetic_faces
     from .datasets.unlabelled import read_images
+    from .evaluation.pairs import PairEvaluation, evaluate_pairs
     from .evaluation.result import Evaluation
     from .evaluation.run import evaluate
+    from .photos.finder import Face, find_faces
+    from .photos.recognizer import Match, PhotoRecognizer
     from .storage.models import load, save
 else:
     # Loaded on first use, so that importing the package costs little more than importing NumPy.
     _HOMES = {
+        "PairEvaluation": "evaluation.pairs",
+        "evaluate_pairs": "evaluation.pairs",
+        "Face": "photos.finder",
+        "find_faces": "photos.finder",
+        "Match": "photos.recognizer",
+        "PhotoRecognizer": "photos.recognizer",
         "Evaluation": "evaluation.result",
         "evaluate": "evaluation.run",
         "Faces": "datasets.faces",

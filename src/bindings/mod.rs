@@ -7,6 +7,7 @@ mod eigen;
 mod matching;
 mod moments;
 mod pcanet;
+mod pixels;
 mod source;
 mod subspace;
 mod whitened;
@@ -29,6 +30,8 @@ mod _core {
     use super::moments::{accumulate, finish, merge, standardizing_weights};
     #[pymodule_export]
     use super::pcanet::{apply_pcanet, fit_pcanet, pcanet_templates};
+    #[pymodule_export]
+    use super::pixels::warp;
     #[pymodule_export]
     use super::source::as_bytes;
     #[pymodule_export]

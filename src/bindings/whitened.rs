@@ -38,9 +38,9 @@ pub struct Whitening(whitened::Whitening);
 #[pymethods]
 impl Whitening {
     #[new]
-    fn new(py: Python, gram: Floats, people: Vec<usize>, length: usize, settings: [f64; 6]) -> PyResult<Self> {
-        let [shrinkage, centring, unit, usual_square, usual_within, attraction] = settings;
-        let settings = whitened::Settings { shrinkage, centring, unit, usual_square, usual_within, attraction };
+    fn new(py: Python, gram: Floats, people: Vec<usize>, length: usize, settings: [f64; 5]) -> PyResult<Self> {
+        let [shrinkage, centring, usual_square, usual_within, attraction] = settings;
+        let settings = whitened::Settings { shrinkage, centring, usual_square, usual_within, attraction };
         let gram = columns(&gram)?;
         detached(py, || whitened::Whitening::fit(gram, people, length.max(1), settings)).map(Self)
     }

@@ -26,9 +26,7 @@ pub struct Settings {
     pub shrinkage: f64,
     /// The centre is this share of the mean over people.
     pub centring: f64,
-    /// The squared distance, over the squared grain byte, that counts as 1.
-    pub unit: f64,
-    /// The squared norm of a usual picture, in those units.
+    /// The squared norm of a usual picture, in its own unit.
     pub usual_square: f64,
     /// The part of that in which one person's pictures differ.
     pub usual_within: f64,
@@ -92,7 +90,8 @@ impl Whitening {
         self.people.len()
     }
 
-    /// `products` holds each picture's products with the sample, and `sizes` its product with itself and its grain.
+    /// `products` holds each picture's products with the sample, and `sizes` its product with itself and its unit,
+    /// the squared distance that counts as 1.
     pub fn embed(&self, products: &[f64], sizes: &[[f64; 2]]) -> Result<Matrix> {
         let (order, count) = (self.order(), sizes.len());
         require!(products.len() == order * count, "the products do not match the sample");
@@ -119,9 +118,8 @@ impl Whitening {
         Ok(out)
     }
 
-    fn extras(&self, z: &[f64], products: &[f64], [square, grain]: [f64; 2]) -> [f64; EXTRAS] {
-        let Settings { unit, usual_square, attraction, .. } = self.settings;
-        let unit = unit * grain.max(1.0).powi(2);
+    fn extras(&self, z: &[f64], products: &[f64], [square, unit]: [f64; 2]) -> [f64; EXTRAS] {
+        let Settings { usual_square, attraction, .. } = self.settings;
         let offset = vectorized!(dot(products, &self.centre_weights)) - self.centre_square / 2.0;
         let norm = (square - 2.0 * offset - vectorized!(dot(z, z))).max(0.0).sqrt();
         let lost = self.lost(products, square, unit);

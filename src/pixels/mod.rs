@@ -2,6 +2,8 @@
 
 mod bytes;
 mod resampling;
+mod warp;
 
 pub use bytes::as_bytes;
 pub use resampling::Resampling;
+pub use warp::{Affine, Picture, warp};

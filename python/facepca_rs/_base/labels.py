@@ -54,6 +54,14 @@ def in_type_of(known: Array, given: Array) -> Array:
     return given
 
 
+def each_labelled(labels: Any, count: int, known: Array) -> Array:
+    """Labels to enrol beside the known ones. A lone label serves for all ``count`` images."""
+    if not count:
+        return known[:0]
+    is_lone = isinstance(labels, str) or (labels is not None and np.ndim(labels) == 0)
+    return in_type_of(known, as_labels([labels] * count if is_lone else labels, count))
+
+
 def numbered(labels: Array) -> tuple[Array, Array]:
     """The distinct labels, sorted, and each image's place among them."""
     return np.unique(labels, return_inverse=True)

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from . import assessing, inspecting, people, terminal
+from . import assessing, cropping, identifying, inspecting, people, terminal
 
 
 class _Command(TyperCommand):
@@ -16,13 +16,13 @@ class _Command(TyperCommand):
         """Of an option that is given twice, Typer would keep the last value without a word."""
         given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
         for option, count in Counter(given).items():
-            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+            if count > 1 and not option.multiple and (option.secondary_opts or not getattr(option, "is_flag", False)):
                 raise typer.BadParameter("it is given more than once", ctx, option)
         return super().parse_args(ctx, args)
 
 
 app = typer.Typer(
-    help="Eigenfaces, 2DPCA and face recognition for folders of cropped face pictures.",
+    help="Eigenfaces, 2DPCA and face recognition for photographs, video and cropped faces.",
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -31,9 +31,11 @@ for command in (
     assessing.evaluate,
     assessing.report,
     people.train,
-    people.identify,
+    identifying.identify,
+    identifying.verify,
     people.enroll,
     people.remove,
+    cropping.crop,
     inspecting.reconstruct,
     inspecting.info,
 ):
@@ -64,5 +66,5 @@ def main() -> None:
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
-    message = str(error).replace("size=(height, width)", "--size HEIGHTxWIDTH")
+    message = str(error).replace("size=(height, width)", "--size HEIGHTxWIDTH").replace("find_faces=True", "--photos")
     return message.replace("person='", "--person '").replace("person=", "--person") or "not enough memory"

@@ -1,16 +1,20 @@
 """Commands that measure recognizers on a data set."""
 
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from .._base.errors import blaming
 from .._core import InputError
+from ..photos.recognizer import PhotoRecognizer
+from ..pictures.naming import Skipped
 from ..recognition.methods import METHODS
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.atomic import write_atomically
+from . import data as reading
 from . import files, options, terminal
 
 if TYPE_CHECKING:
@@ -38,19 +42,30 @@ def evaluate(
     seed: options.Seed = 0,
     size: options.Size = None,
     person: options.Person = None,
+    photos: options.Photos = None,
+    pairs: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="Verify the pairs of this list, in DATA. Give it twice for a training and a test list."
+        ),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure the accuracy of one or more methods on pictures that they were not trained on."""
     recipe = options.Recipe(components, metric, side, whiten, standardize, skip, average_per_person, false_accept_rate)
     recognizers = recipe.recognizers(methods or ["pcanet"])
+    if pairs:
+        if protocol or person:
+            raise BadParameter("a list of pairs takes neither --protocol nor --person", param_hint="--pairs")
+        return _evaluate_pairs(data, pairs, recognizers, size, photos, as_json)
     with terminal.progress_bar():
-        faces = options.read_faces(data, size, person)
+        read = _read(data, recognizers, size, person, photos, to_evaluate=True)
         with blaming(data):
             results = {
-                name: _measure(model, faces, protocol, repeats=repeats, seed=seed)
+                name: _measure(model, read.faces, protocol, repeats=repeats, seed=seed)
                 for name, model in recognizers.items()
             }
-    _show(faces, results, as_json)
+    return _show(results, as_json, read.counts)
 
 
 def report(
@@ -64,6 +79,7 @@ def report(
     seed: options.Seed = 0,
     size: options.Size = None,
     person: options.Person = None,
+    photos: options.Photos = None,
     as_json: options.Json = False,
 ) -> None:
     """Write one self-contained HTML page of a data set's eigenfaces, accuracy and misses."""
@@ -72,7 +88,8 @@ def report(
     recognizers = options.Recipe(components, metric).recognizers(methods or _default_first())
     files.check_output(output, "report", files.is_our_report)
     with terminal.progress_bar():
-        faces = options.read_faces(data, size, person)
+        read = _read(data, recognizers, size, person, photos, to_report=True)
+        faces = read.faces
         with blaming(data):
             results = _compare(
                 recognizers,
@@ -82,9 +99,11 @@ def report(
                 repeats=repeats,
                 seed=seed,
             )
-            page = render_report(faces, results, title=terminal.printable(data.resolve().name))
+            page = render_report(
+                faces, results, title=terminal.printable(data.resolve().name), photographs=read.examples
+            )
     write_atomically(output, [page.encode(errors="backslashreplace")])
-    _show(faces, results, as_json, [output])
+    _show(results, as_json, read.counts, [output])
 
 
 def demo(
@@ -94,6 +113,7 @@ def demo(
     output: Annotated[Path, Option("--output", "-o", help="The folder to write into.")] = Path("facepca-demo"),
     size: options.Size = None,
     person: options.Person = None,
+    photos: options.Photos = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare the methods on synthetic faces, and write their pictures and a report."""
@@ -102,22 +122,75 @@ def demo(
 
     page_path, pictures = output / "report.html", {name: output / f"{name}.png" for name in _DEMO_PICTURES}
     with terminal.progress_bar():
-        faces = synthetic_faces() if data is None else options.read_faces(data, size, person)
+        recognizers = options.Recipe().recognizers(_default_first())
+        if data is None:
+            read = reading.Data(synthetic_faces(), None, {})
+        else:
+            read = _read(data, recognizers, size, person, photos, to_report=True)
+        faces = read.faces
         title = "Synthetic faces, drawn by facepca_rs" if data is None else terminal.printable(data.resolve().name)
         output.mkdir(parents=True, exist_ok=True)
         files.check_output(page_path, "report", files.is_our_report)
         for path in pictures.values():
             files.check_output(path, "picture", files.is_our_picture)
         with blaming(data or output):
-            results = _compare(options.Recipe().recognizers(_default_first()), faces, None, strict=False)
-            page, figures = render_report(faces, results, title=title), overview_figures(faces)
+            results = _compare(recognizers, faces, None, strict=False)
+            page, figures = (
+                render_report(faces, results, title=title, photographs=read.examples),
+                overview_figures(faces),
+            )
     write_atomically(page_path, [page.encode(errors="backslashreplace")])
     for name, path in pictures.items():
         figures[name].savefig(content := BytesIO(), format="png", metadata={"Software": files.SOFTWARE})
         write_atomically(path, [content.getbuffer()])
     if not as_json:
         terminal.say(title)
-    _show(faces, results, as_json, [page_path, *pictures.values()])
+    _show(results, as_json, read.counts, [page_path, *pictures.values()])
+
+
+def _read(path: Path, recognizers: dict[str, FaceRecognizer], *how: Any, **purpose: Any) -> reading.Data:
+    read = reading.read(path, *how, **purpose)
+    if read.alignment:
+        options.suited_to_photographs(recognizers)
+    return read
+
+
+def _evaluate_pairs(
+    folder: Path,
+    lists: list[Path],
+    recognizers: dict[str, FaceRecognizer],
+    size: str | None,
+    photos: bool | None,
+    as_json: bool,
+) -> None:
+    from ..datasets.opening import DataSet
+    from ..datasets.pair_lists import read_pairs
+    from ..evaluation.pairs import evaluate_pairs
+    from ..pictures.stacking import file_jobs
+
+    if len(lists) > 2:
+        raise BadParameter("give one list, or a training list and then a test list", param_hint="--pairs")
+    if not folder.is_dir():
+        raise NotADirectoryError(f"{folder}: with --pairs, DATA is the folder that holds the pictures")
+    *training, test = sorted(lists, key=lambda path: ("test" in path.name.lower()) - ("train" in path.name.lower()))
+    if photos is None:
+        listed = read_pairs(test, folder)
+        present = [path for path in listed.first if path not in listed.absent]
+        photos = DataSet(present, listed.same, [], file_jobs).usual_side() > reading.LARGEST_CROP
+    if photos:
+        options.suited_to_photographs(recognizers)
+    settings: dict[str, Any] = {
+        "training": next(iter(training), None),
+        "folder": folder,
+        "size": options.parse_size(size),
+    }
+    with terminal.progress_bar():
+        results = {
+            name: evaluate_pairs(PhotoRecognizer(model) if photos else model, test, **settings)
+            for name, model in recognizers.items()
+        }
+    reading.note_left_out([Skipped(path, "no such file") for path in next(iter(results.values())).absent])
+    _show(results, as_json, {})
 
 
 def _default_first() -> list[str]:
@@ -156,23 +229,19 @@ def _compare(
     return results
 
 
-def _show(
-    faces: "Faces[Any]", results: dict[str, "Evaluation"], as_json: bool, written: list[Path] | None = None
-) -> None:
+def _show(results: Mapping[str, Any], as_json: bool, counts: dict[str, int], written: Sequence[Path] = ()) -> None:
     summaries: list[dict[str, Any]] = [{"method": name} | result.summary() for name, result in results.items()]
     if as_json:
         first = summaries[0] if summaries else {}
         return terminal.show_json(
-            first
-            | options.counts_of(faces)
-            | {"results": summaries}
-            | ({"files": list(map(str, written))} if written else {})
+            first | counts | {"results": summaries} | ({"files": list(map(str, written))} if written else {})
         )
 
     def percent(share: float | None) -> str:
         return "" if share is None else f"{100 * share:.2f} %"
 
-    terminal.say_read(options.counts_of(faces))
+    if counts:
+        terminal.say_read(counts)
     if summaries:
         shares = {
             "Accuracy": "accuracy",
@@ -198,8 +267,10 @@ def _show(
             ("duplicates", "copies of training pictures"),
             ("unmatched", "their person's only picture"),
         ):
-            if summaries[0][key]:
+            if summaries[0].get(key):
                 terminal.say(f"Not counted: {summaries[0][key]} picture(s) that are {reason}.")
-    for path in written or []:
+        if missed := summaries[0]["missed"]:
+            terminal.say(f"Counted as errors: {missed} with no face or no clear subject.")
+    for path in written:
         terminal.say(f"Wrote {path}")
     return None

@@ -1,18 +1,23 @@
 """Guards on what the commands read and write."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from .._base.types import Array
+from PIL import Image
+
+from ..photos.recognizer import PhotoRecognizer
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.atomic import check_writable, write_atomically
 from ..storage.models import load, save
 
-#: What our PNG files say made them.
+Recognizer = FaceRecognizer | PhotoRecognizer
+#: What our pictures and videos say made them.
 SOFTWARE = "facepca_rs"
+JPEG_SUFFIXES = (".jpg", ".jpeg")
 
 
 def _starts_with_mark(path: Path, mark: bytes) -> bool:
@@ -21,7 +26,9 @@ def _starts_with_mark(path: Path, mark: bytes) -> bool:
 
 
 def is_our_picture(path: Path) -> bool:
-    return _starts_with_mark(path, b"tEXtSoftware\0" + SOFTWARE.encode())
+    """By a PNG's text chunk or a JPEG's comment."""
+    comment = b"\xff\xfe" + (len(SOFTWARE) + 2).to_bytes(2, "big")
+    return any(_starts_with_mark(path, start + SOFTWARE.encode()) for start in (b"tEXtSoftware\0", comment))
 
 
 def is_our_report(path: Path) -> bool:
@@ -37,20 +44,39 @@ def check_output(path: Path, kind: str, is_own_kind: Callable[[Path], bool]) -> 
     check_writable(path)
 
 
-def write_picture(path: Path, pixels: Array) -> None:
-    from PIL import Image, PngImagePlugin
+def write_picture(path: Path, picture: Image.Image) -> None:
+    """As JPEG if the name says so, and otherwise as PNG."""
+    from PIL import PngImagePlugin
 
     mark, content = PngImagePlugin.PngInfo(), BytesIO()
     mark.add_text("Software", SOFTWARE)
-    Image.fromarray(pixels).save(content, "PNG", pnginfo=mark)
+    if path.suffix.lower() in JPEG_SUFFIXES:
+        picture.save(content, "JPEG", quality=90, comment=SOFTWARE)
+    else:
+        picture.save(content, "PNG", pnginfo=mark, icc_profile=None)
     write_atomically(path, [content.getbuffer()])
 
 
-def load_recognizer(path: Path) -> FaceRecognizer:
+def distinct_paths(wanted: Iterable[Path]) -> list[Path]:
+    """Where two would be one file, also on a disk that ignores case, the later one gets a number."""
+    taken: dict[str, Path] = {}
+    for path in wanted:
+        numbered = (path.with_stem(f"{path.stem} ({number})") for number in itertools.count(2))
+        free = next(option for option in itertools.chain([path], numbered) if str(option).casefold() not in taken)
+        taken[str(free).casefold()] = free
+    return list(taken.values())
+
+
+def load_recognizer(path: Path) -> Recognizer:
     model = load(path)
-    if not isinstance(model, FaceRecognizer):
+    if not isinstance(model, Recognizer):
         raise ValueError(f"{path}: this holds {type(model).__name__} features, which know no people; use facepca train")
     return model
+
+
+def of_crops(model: Any) -> Any:
+    """The model without its finder."""
+    return model.recognizer_ if isinstance(model, PhotoRecognizer) else model
 
 
 def picture_size(model: Any, path: Path) -> tuple[int, int]:
@@ -72,7 +98,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def editing(path: Path) -> Iterator[FaceRecognizer]:
+def editing(path: Path) -> Iterator[Recognizer]:
     # A missing model is to fail before a lock file is made beside it.
     path.stat()
     check_writable(path)

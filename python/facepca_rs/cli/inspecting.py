@@ -5,14 +5,19 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from PIL import Image
 from typer import Argument, Option
 
 from .. import _core
 from .._base.errors import blaming
 from ..datasets.unlabelled import find_images, read_images
 from ..features.eigenfaces import Eigenfaces
+from ..photos.alignment import Alignment
+from ..photos.recognizer import PhotoRecognizer
+from ..photos.subjects import subject_of
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.models import load
+from . import data as reading
 from . import files, options, terminal
 
 #: Names listed in a table; JSON has them all.
@@ -32,6 +37,7 @@ def reconstruct(
     ] = None,
     size: options.Size = None,
     person: options.Person = None,
+    photos: options.FindFaces = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild pictures from a few components, and write each beside its original."""
@@ -40,13 +46,16 @@ def reconstruct(
         raise ValueError(f"{output}: the result is a PNG picture, so its name must end in .png")
     files.check_output(output, "picture", files.is_our_picture)
     with terminal.progress_bar():
-        model = _decomposition(source, size, person)
+        model, alignment = _decomposition(source, size, person, photos)
         paths = find_images(images)
-        originals = read_images(paths, files.picture_size(model, source))
+        if alignment:
+            originals = np.array([subject_of(path, None, alignment) for path in paths])
+        else:
+            originals = read_images(paths, files.picture_size(model, source))
         with blaming(source):
             rebuilt = [model.reconstruct(originals, amount) for amount in amounts]
     sheet = np.vstack(list(np.concatenate([originals, *rebuilt], axis=2)))
-    files.write_picture(output, sheet.round().clip(0, 255).astype(np.uint8))
+    files.write_picture(output, Image.fromarray(sheet.round().clip(0, 255).astype(np.uint8)))
 
     errors = np.transpose([np.sqrt(np.mean((images - originals) ** 2, axis=(1, 2))) for images in rebuilt]).tolist()
     if as_json:
@@ -64,18 +73,19 @@ def reconstruct(
     return terminal.say(f"Wrote {output}")
 
 
-def _decomposition(source: Path, size: str | None, person: str | None) -> Any:
+def _decomposition(source: Path, size: str | None, person: str | None, photos: bool) -> tuple[Any, Alignment | None]:
     if not _is_meant_as_model(source):
-        images = options.read_faces(source, size, person).images
+        faces, alignment, _ = reading.read(source, size, person, photos)
         with blaming(source):
-            return Eigenfaces().fit(images)
+            return Eigenfaces().fit(faces.images), alignment
     model = load(source)
+    alignment, model = model._fitted.alignment if isinstance(model, PhotoRecognizer) else None, files.of_crops(model)
     features = model.features_ if isinstance(model, FaceRecognizer) else model
     if not hasattr(features, "reconstruct"):
         raise ValueError(
             f"{source}: {type(features).__name__} cannot rebuild a picture; train with --method eigenfaces or 2dpca"
         )
-    return features
+    return features, alignment
 
 
 def _is_meant_as_model(path: Path) -> bool:
@@ -90,6 +100,7 @@ def info(
     path: Annotated[Path | None, Argument(metavar="[PATH]", help="A model file or a data set.")] = None,
     size: options.Size = None,
     person: options.Person = None,
+    photos: options.FindFaces = False,
     as_json: options.Json = False,
 ) -> None:
     """Describe a model, a data set or, with no path, this installation."""
@@ -104,7 +115,7 @@ def info(
         facts = _describe_model(load(path))
     else:
         with terminal.progress_bar():
-            faces = options.read_faces(path, size, person, quiet=True)
+            faces = reading.read(path, size, person, photos, quiet=True).faces
         facts = {
             "images": len(faces),
             "image_shape": faces.images.shape[1:],
@@ -137,6 +148,7 @@ def _describe_people(labels: Any) -> dict[str, Any]:
 
 def _describe_model(model: Any) -> dict[str, Any]:
     facts = {"model": type(model).__name__, "image_shape": model.image_shape_}
+    model = files.of_crops(model)
     features = model.features_ if isinstance(model, FaceRecognizer) else model
     facts |= {"features": repr(features), "components": getattr(features, "n_components_", None)}
     if isinstance(model, FaceRecognizer):

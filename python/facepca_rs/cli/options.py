@@ -3,18 +3,16 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from .._base.types import Amount
+from ..photos.subjects import photo_features
+from ..pictures.decoding import checked_size
 from ..primitives import METRICS
 from ..recognition.methods import METHODS, make_features
 from ..recognition.recognizer import FaceRecognizer
-from .terminal import note
-
-if TYPE_CHECKING:
-    from ..datasets.faces import Faces
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder, archive, list or array file of labelled faces.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
@@ -39,6 +37,15 @@ Person = Annotated[
     str | None,
     Option(metavar="PATTERN", help="A regular expression on each picture's path in DATA, whose group 1 is the person."),
 ]
+Photos = Annotated[
+    bool | None,
+    Option(
+        "--photos/--cropped",
+        help="Whether to find the faces first. By default, pictures over 240 pixels are photographs.",
+        show_default=False,
+    ),
+]
+FindFaces = Annotated[bool, Option("--photos/--cropped", help="Whether to find the faces in DATA's pictures.")]
 Protocol = Annotated[
     str | None,
     Option(help="first:P, random:P, open:P, kfold:K or loo. By default first:5, or fewer if pictures are few."),
@@ -51,6 +58,13 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON, alone on
 def parse_pair(text: str) -> tuple[int, int] | None:
     match = re.fullmatch(r"\s*([0-9]+)\s*[xX×]\s*([0-9]+)\s*", text)
     return match and (int(match[1]), int(match[2]))
+
+
+def parse_size(text: str | None) -> tuple[int, int] | None:
+    size = None if text is None else parse_pair(text)
+    if text is not None and (size is None or 0 in size):
+        raise BadParameter(f"{text!r} is not HEIGHTxWIDTH, such as 112x92", param_hint="--size")
+    return checked_size(size)
 
 
 def parse_components(text: str) -> Amount | tuple[int, int]:
@@ -109,20 +123,6 @@ class Recipe:
         return {name: FaceRecognizer(estimator, **settings) for name, estimator in features.items()}
 
 
-def read_faces(path: Path, size: str | None, person: str | None, quiet: bool = False) -> "Faces[Any]":
-    from ..datasets.faces import load_faces
-
-    shape = None if size is None else parse_pair(size)
-    if size is not None and (shape is None or 0 in shape):
-        raise BadParameter(f"{size!r} is not HEIGHTxWIDTH, such as 112x92", param_hint="--size")
-    faces = load_faces(path, size=shape, person=person)
-    if faces.skipped and not quiet:
-        first = faces.skipped[0]
-        note(
-            f"Passed over {len(faces.skipped)} file(s), such as {first.path} ({first.reason}); facepca info lists them."
-        )
-    return faces
-
-
-def counts_of(faces: "Faces[Any]") -> dict[str, int]:
-    return {"pictures": len(faces), "people": len(set(faces.labels.tolist()))}
+def suited_to_photographs(recognizers: dict[str, FaceRecognizer]) -> None:
+    if "pcanet" in recognizers:
+        recognizers["pcanet"].set_params(features=photo_features())

@@ -1,7 +1,8 @@
-"""Commands that build and use a recognizer."""
+"""Commands that build and change a recognizer."""
 
 import os
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,17 +10,16 @@ from typer import Argument, BadParameter, Option
 
 from .._base.errors import blaming
 from .._base.labels import alike_spellings
-from .._base.progress import step
+from .._base.stack import Stack
 from .._base.types import Array
 from ..datasets.unlabelled import find_images, holds_images, read_images
-from ..recognition.recognizer import FaceRecognizer
+from ..photos.recognizer import PhotoRecognizer
+from ..recognition.matcher import blank
 from ..storage.models import is_model_file, save
+from . import data as reading
 from . import files, options, terminal
 
 Name = Annotated[str, Argument(metavar="NAME", help="The person's label.")]
-
-#: Pictures decoded at a time by ``identify``.
-_BATCH = 512
 
 
 def train(
@@ -36,6 +36,7 @@ def train(
     false_accept_rate: options.Rate = "0.01",
     size: options.Size = None,
     person: options.Person = None,
+    photos: options.Photos = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace a model even if it has enrolments, or people whom DATA lacks.")
     ] = False,
@@ -43,29 +44,33 @@ def train(
 ) -> None:
     """Train a recognizer on a data set and save it."""
     recipe = options.Recipe(components, metric, side, whiten, standardize, skip, average_per_person, false_accept_rate)
-    recognizer, *others = recipe.recognizers([method]).values()
+    recognizers = recipe.recognizers([method])
+    recognizer, *others = recognizers.values()
     if others:
         raise BadParameter("a model has one method", param_hint="--method")
     files.check_output(output, "model", is_model_file)
     with terminal.progress_bar():
-        faces = options.read_faces(data, size, person)
+        faces, alignment, _ = reading.read(data, size, person, photos)
+        if alignment:
+            options.suited_to_photographs(recognizers)
         if not overwrite:
             _check_nothing_lost(output, faces.labels)
+        _refuse_blank(faces.images, faces.paths)
         with blaming(data):
             recognizer.fit(faces.images, faces.labels)
     with files.locked(output):
         # Again, because someone may have been enrolled during the fit.
         if not overwrite:
             _check_nothing_lost(output, faces.labels)
-        save(recognizer, output)
-    _confirm(f"Trained on {len(faces)} picture(s)", recognizer, output, as_json)
+        save(recognizer if alignment is None else PhotoRecognizer._around(recognizer, alignment), output)
+    _confirm(f"Trained on {len(faces)} {'photograph' if alignment else 'picture'}(s)", recognizer, output, as_json)
 
 
 def _check_nothing_lost(path: Path, labels: Array) -> None:
     if not is_model_file(path):
         return
     try:
-        gallery = files.load_recognizer(path)._fitted.gallery
+        gallery = files.of_crops(files.load_recognizer(path))._fitted.gallery
     except ValueError as error:
         raise FileExistsError(f"{error}. Pass --overwrite to replace it") from error
     lacking = sorted(set(map(str, gallery.labels.tolist())) - set(map(str, labels.tolist())))
@@ -78,57 +83,24 @@ def _check_nothing_lost(path: Path, labels: Array) -> None:
         )
 
 
-def identify(
-    model: options.Model,
-    images: options.Pictures,
-    false_accept_rate: Annotated[
-        float | None, Option(metavar="RATE", help="Another rate than the model's, for this run.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Name the person in each picture, or say that they are unknown."""
-    recognizer, paths = files.load_recognizer(model), _pictures_in(images)
-    if false_accept_rate is not None:
-        with blaming(model):
-            recognizer.recalibrate(false_accept_rate)
-    size, results = files.picture_size(recognizer, model), []
-    with terminal.progress_bar():
-        for start in range(0, len(paths), _BATCH):
-            with step("Identifying", start, len(paths)):
-                batch = paths[start : start + _BATCH]
-                pictures = read_images(batch, size)
-                with blaming(model):
-                    found = recognizer.identify(pictures)
-            rows = zip(map(str, batch), found.labels, found.nearest.tolist(), found.distances.tolist(), strict=True)
-            results += [dict(zip(("path", "label", "nearest", "distance"), row, strict=True)) for row in rows]
-    if as_json:
-        return terminal.show_json(results)
-    return terminal.show_table(
-        ["Picture", "Person", "Nearest", f"Distance (known up to {recognizer.threshold_:.4f})"],
-        (
-            (
-                row["path"],
-                "(unknown)" if row["label"] is None else row["label"],
-                row["nearest"],
-                f"{row['distance']:.4f}",
-            )
-            for row in results
-        ),
-    )
-
-
 def enroll(model: options.Model, name: Name, images: options.Pictures, as_json: options.Json = False) -> None:
     """Add a person, or more pictures of one, to a model without training it again."""
     _refuse_path_as_name(name, images)
-    paths = _pictures_in(images)
+    paths = find_images(images)
     with files.editing(model) as recognizer, terminal.progress_bar():
         label = _label(name, recognizer)
         if label not in recognizer.labels_ and (alike := _spelt_alike(label, recognizer)):
             raise ValueError(f"{model}: it knows {alike!r}; spell the name so, or choose one that differs by more")
-        pictures = read_images(paths, files.picture_size(recognizer, model))
-        with blaming(model):
-            recognizer.enroll(pictures, label)
-    _confirm(f"Enrolled {len(paths)} picture(s) of {name}", recognizer, model, as_json)
+        left_out = []
+        if isinstance(recognizer, PhotoRecognizer):
+            left_out = recognizer.enroll(paths, label).skipped_
+        else:
+            pictures = read_images(paths, files.picture_size(recognizer, model))
+            _refuse_blank(pictures, paths)
+            with blaming(model):
+                recognizer.enroll(pictures, label)
+    reading.note_left_out(left_out)
+    _confirm(f"Enrolled {len(paths) - len(left_out)} picture(s) of {name}", recognizer, model, as_json)
 
 
 def remove(model: options.Model, name: Name, as_json: options.Json = False) -> None:
@@ -136,9 +108,9 @@ def remove(model: options.Model, name: Name, as_json: options.Json = False) -> N
     with files.editing(model) as recognizer, blaming(model):
         recognizer.remove(_label(name, recognizer))
     _confirm(f"Removed {name}", recognizer, model, as_json)
-    if not recognizer._fitted.forgets:
+    if not (crops := files.of_crops(recognizer))._fitted.forgets:
         terminal.note(
-            f"The templates are gone, but the {type(recognizer.features_).__name__} features stay as they were learnt. "
+            f"The templates are gone, but the {type(crops.features_).__name__} features stay as they were learnt. "
             f"If {name} was among the training pictures, they still hold traces of that face until you train again."
         )
 
@@ -157,18 +129,18 @@ def _refuse_path_as_name(name: str, images: list[Path]) -> None:
         raise BadParameter(f"{name!r} is {kind}: give the person's name before the pictures", param_hint="NAME")
 
 
-def _spelt_alike(label: Any, recognizer: FaceRecognizer) -> str | None:
+def _spelt_alike(label: Any, recognizer: files.Recognizer) -> str | None:
     names = recognizer.classes_.tolist() if isinstance(label, str) else []
     return next((name for name in names if alike_spellings([name, label])), None)
 
 
-def _pictures_in(paths: list[Path]) -> list[Path]:
-    if not (found := find_images(paths)):
-        raise ValueError(f"{paths[0]}: no pictures here")
-    return found
+def _refuse_blank(pictures: Array, paths: Sequence[object]) -> None:
+    """The library would refuse it too, but by its number."""
+    if (are_blank := blank(Stack(pictures))).any():
+        raise ValueError(f"{paths[int(are_blank.argmax())]}: the picture is blank, so it shows nobody; leave it out")
 
 
-def _label(name: str, recognizer: FaceRecognizer) -> Any:
+def _label(name: str, recognizer: files.Recognizer) -> Any:
     if not name.strip():
         raise ValueError("the name is empty")
     if recognizer.labels_.dtype.kind == "U":
@@ -180,7 +152,7 @@ def _label(name: str, recognizer: FaceRecognizer) -> Any:
         raise ValueError(f"this model's labels are numbers, so {name!r} cannot be one") from None
 
 
-def _confirm(action: str, recognizer: FaceRecognizer, path: Path, as_json: bool) -> None:
+def _confirm(action: str, recognizer: files.Recognizer, path: Path, as_json: bool) -> None:
     people = len(recognizer.classes_)
     if as_json:
         terminal.show_json({"model": str(path), "people": people, "templates": len(recognizer.labels_)})

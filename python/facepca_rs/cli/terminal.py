@@ -51,6 +51,15 @@ def show_json(result: Any) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
 
 
+def show_json_list(items: Iterable[Any]) -> None:
+    """One item a line, as it comes, so that a long video takes no memory."""
+    opening = "["
+    for item in items:
+        print(opening, "\n  ", json.dumps(item, allow_nan=False), sep="", end="")
+        opening = ","
+    print("[]" if opening == "[" else "\n]")
+
+
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich import box
     from rich.console import Console

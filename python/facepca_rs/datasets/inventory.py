@@ -6,19 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..pictures.formats import format_of, has_image_suffix
+from ..pictures.naming import Skipped
 from .ordering import path_key
 
 _SYSTEM_NAMES = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 _SET_ASIDE = re.compile(r"(.+?)(?:\.(?:bad|bak|old|orig)|~)", re.IGNORECASE)
 # These start like a TIFF, and Pillow would give their thumbnail.
 _CAMERA_RAW = (".arw", ".cr2", ".dng", ".nef", ".pef", ".srw")
-
-
-class Skipped(NamedTuple):
-    """Something in a data set that was passed over."""
-
-    path: str
-    reason: str
 
 
 class Found(NamedTuple):

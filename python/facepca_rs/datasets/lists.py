@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from .._base.errors import blaming
 from ..pictures import limits
 from ..pictures.formats import has_image_suffix
-from .inventory import Skipped
+from ..pictures.naming import Skipped
 from .ordering import name_key, path_key
 from .written_labels import INTEGER, checked_labels, named_as_labels, tidied
 
@@ -84,7 +84,7 @@ def _folder_of(file: Path, opening: str) -> Path:
     names = list(filter(has_image_suffix, cells))[:20] or cells[:200]
 
     def has_them(folder: Path) -> bool:
-        return any(_is_file(_resolve(_List(file, folder), name)) for name in names)
+        return any(is_file(_resolve(_List(file, folder), name)) for name in names)
 
     if has_them(file.parent):
         return file.parent
@@ -105,17 +105,17 @@ def _lines_of(source: _List, text: str) -> tuple[list[_Line], list[Skipped]]:
 
 
 def _starts_with_file(source: _List, line: str) -> bool:
-    return _is_file(_resolve(source, re.split(r"[\t;,|]", line)[0].strip()))
+    return is_file(_resolve(source, re.split(r"[\t;,|]", line)[0].strip()))
 
 
 def _find_table(source: _List, lines: list[_Line]) -> tuple[int, _Columns]:
     """The first line that names an image, and its columns. What comes before is a title or a header."""
     for start, line in enumerate(lines[:_MOST_HEADINGS]):
-        if _is_file(_resolve(source, line.text.strip())):
+        if is_file(_resolve(source, line.text.strip())):
             raise ValueError(f"{source}:{line.number}: a path with no label; write path;label")
         splits = [(delimiter, _split(source, line, delimiter)) for delimiter in _DELIMITERS]
         cells = [(delimiter, row, column) for delimiter, row in splits if len(row) > 1 for column in range(len(row))]
-        present = [cell for cell in cells if _is_file(_resolve(source, cell[1][cell[2]]))]
+        present = [cell for cell in cells if is_file(_resolve(source, cell[1][cell[2]]))]
         # A missing file must not pass for a heading. It is reported when its line is read.
         if found := present or [cell for cell in cells if _looks_like_path(cell[1][cell[2]])]:
             delimiter, row, path_column = found[0]
@@ -152,7 +152,7 @@ def _read_entry(source: _List, line: _Line, columns: _Columns) -> tuple[str, str
     if not (row[columns.path] and row[columns.label]):
         raise ValueError(f"{place}: the {'label' if row[columns.path] else 'path'} is empty")
     path = _resolve(source, row[columns.path])
-    if not _is_file(path):
+    if not is_file(path):
         raise FileNotFoundError(f"{place}: no such file: {path!r} (paths are relative to the list)")
     return path, tidied(row[columns.label])
 
@@ -182,6 +182,6 @@ def _resolve(source: _List, cell: str) -> str:
     return str(source.folder / cell.replace("\\", "/"))
 
 
-def _is_file(path: str) -> bool:
+def is_file(path: str) -> bool:
     # Unlike Path.is_file, this takes text too long to be a name for "no".
     return os.path.isfile(path)  # noqa: PTH113

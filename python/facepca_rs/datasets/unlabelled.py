@@ -1,31 +1,34 @@
 """Pictures without labels: finding them and reading them."""
 
 import os
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from .._base.stack import refuse_none
 from .._base.types import Array, Size
-from ..pictures.decoding import Content, checked_size
+from ..photos.video import is_video
+from ..pictures.decoding import checked_size
 from ..pictures.formats import HEAD_BYTES, format_of, has_image_suffix
-from ..pictures.stacking import read_bytes, stack
+from ..pictures.naming import named_pictures
+from ..pictures.stacking import stack
 
 StrPath = str | os.PathLike[str]
 
 
-def find_images(paths: StrPath | Iterable[StrPath]) -> list[Path]:
-    """Files as given, and for each folder the images in it at any depth, in natural order."""
+def find_images(paths: StrPath | Iterable[StrPath], videos: bool = False) -> list[Path]:
+    """Files as given, and for each folder the images (and ``videos``) in it at any depth, in natural order."""
     found: list[Path] = []
     for path in map(Path, _as_strings(paths)):
         if path.is_dir():
             from .folders import scan_folder
+            from .inventory import Found
 
-            found += [Path(image.path) for image in scan_folder(path).sorted_images()]
+            inventory = scan_folder(path)
+            others = (Path(other) for other, reason in inventory.skipped if videos and reason == "not an image")
+            inventory.images += [Found(str(file), file.relative_to(path).parts) for file in filter(is_video, others)]
+            found += [Path(image.path) for image in inventory.sorted_images()]
         elif path.exists():
             found.append(path)
         else:
@@ -53,21 +56,6 @@ def read_images(paths: Any, size: Size | None = None) -> Array:
     if not pictures:
         return np.empty((0, *(size or (0, 0))), np.uint8)
     return stack([name for name, _ in pictures], enumerate(read for _, read in pictures), size)
-
-
-def named_pictures(pictures: Any) -> list[tuple[str, Callable[[], Content]]]:
-    """For one picture, or each of several: a name for errors, and a call that gives its content."""
-    refuse_none(pictures)
-    shape: Any = getattr(pictures, "shape", ())
-    is_one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
-    items = [pictures] if is_one_array or isinstance(pictures, str | bytes | os.PathLike | Image.Image) else pictures
-
-    def named(index: int, item: Any) -> tuple[str, Callable[[], Content]]:
-        if isinstance(item, str | os.PathLike):
-            return os.fspath(item), partial(read_bytes, os.fspath(item))
-        return f"picture {index}", lambda: item
-
-    return [named(index, item) for index, item in enumerate(items)]
 
 
 def _as_strings(paths: StrPath | Iterable[StrPath]) -> list[str]:

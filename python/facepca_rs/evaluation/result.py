@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from .._base.checks import fraction
 from .._base.labels import numbered
 from .._base.types import Array
+from .metrics import VerificationCurves, wilson_interval
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(VerificationCurves):
     """One *trial* is one probe in one fold. Indices count in the images that were evaluated."""
 
     protocol: str
@@ -38,6 +38,8 @@ class Evaluation:
     duplicates: list[tuple[int, int]]
     #: Probes that were not tried because no picture of their person was left to train on.
     unmatched: list[int]
+    #: Probes that are blank or, as photographs, have no face or no clear subject. Their trials are errors.
+    missed: list[int]
     #: Accuracy at each number of components that was asked for.
     accuracy_by_components: dict[int, float]
 
@@ -53,6 +55,7 @@ class Evaluation:
             "trials": len(self.probes),
             "eer": self.eer if len(self.impostor) else None,
             "duplicates": len({probe for probe, _ in self.duplicates}),
+            "missed": len(self.missed),
             "unmatched": len(self.unmatched),
         }
         if self.is_open_set:
@@ -82,10 +85,7 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95 % interval. An image that is tried in several folds counts once."""
-        count, share, z = len(np.unique(self.probes)), self.accuracy, 1.959963984540054
-        half = z * (share * (1 - share) / count + (z / count / 2) ** 2) ** 0.5
-        middle, scale = share + z * z / count / 2, 1 + z * z / count
-        return min(max((middle - half) / scale, 0.0), share), max(min((middle + half) / scale, 1.0), share)
+        return wilson_interval(self.accuracy, len(np.unique(self.probes)))
 
     @property
     def per_person(self) -> dict[Any, float]:
@@ -117,28 +117,6 @@ class Evaluation:
     def cmc(self) -> Array:
         """Entry r − 1 is the share of trials whose right person is among the nearest r."""
         return np.cumsum(np.bincount(self.ranks - 1, minlength=len(self.classes))) / len(self.ranks)
-
-    @cached_property
-    def roc(self) -> tuple[Array, Array, Array]:
-        """False-accept rates, true-accept rates and their thresholds, for claims to be a given person."""
-        if not len(self.impostor):
-            raise ValueError("a ROC curve needs at least 2 enrolled people")
-        thresholds = np.concatenate([[-np.inf], np.unique(np.concatenate([self.genuine, self.impostor]))])
-        false, true = (
-            np.searchsorted(np.sort(side), thresholds, "right") / len(side) for side in (self.impostor, self.genuine)
-        )
-        return false, true, thresholds
-
-    @property
-    def auc(self) -> float:
-        false, true, _ = self.roc
-        return float(np.trapezoid(true, false))
-
-    @property
-    def eer(self) -> float:
-        """The equal error rate: where the ROC curve has as many false accepts as false rejects."""
-        false, true, _ = self.roc
-        return float(np.interp(1, false + true, false))
 
     @property
     def is_open_set(self) -> bool:

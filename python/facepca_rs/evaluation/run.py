@@ -13,7 +13,10 @@ from .._base.estimator import clone
 from .._base.labels import as_labels, numbered
 from .._base.progress import step
 from .._base.stack import Stack
-from .._base.types import Array, Images
+from .._base.types import Array, Images, Size
+from ..photos.alignment import Alignment
+from ..photos.recognizer import PhotoRecognizer
+from ..photos.subjects import plain_subjects
 from ..recognition.matcher import Matcher, blank
 from ..recognition.methods import make_features
 from ..recognition.recognizer import FaceRecognizer
@@ -26,7 +29,7 @@ _MOST_IMPOSTORS = 2_000_000
 
 
 def evaluate(
-    recognizer: FaceRecognizer,
+    recognizer: FaceRecognizer | PhotoRecognizer,
     images: Images,
     labels: Any,
     protocol: str = "first:5",
@@ -36,6 +39,9 @@ def evaluate(
     components: Iterable[int] = (),
 ) -> Evaluation:
     """Measure a recognizer on images that it was not fitted on. The recognizer itself is not changed.
+
+    A ``PhotoRecognizer`` takes photographs. Their subjects are found without the labels, and a probe that has
+    none counts as an error.
 
     Parameters
     ----------
@@ -48,9 +54,9 @@ def evaluate(
     components
         Also measure the accuracy with only the first k components, for each of these k that every fold has.
     """
-    if not isinstance(recognizer, FaceRecognizer):
-        raise TypeError(f"expected a FaceRecognizer, got {recognizer!r}: wrap features as FaceRecognizer(features)")
-    plan, stack = Protocol.parse(protocol), Stack(images)
+    plan = Protocol.parse(protocol)
+    recognizer, images = on_crops(recognizer, images)
+    stack = Stack(images)
     labels = as_labels(labels, stack.count)
     repeats, seed = whole_number("repeats", repeats), whole_number("seed", seed, least=0)
     counts = sorted({whole_number("components", count) for count in components})
@@ -69,6 +75,18 @@ def evaluate(
         reason = "the probes are copies of training images" if run.duplicates else f"nobody has more than {most}"
         raise ValueError(f"protocol {protocol!r} leaves no picture to test: {reason}")
     return run.result(protocol, labels)
+
+
+def on_crops(
+    recognizer: FaceRecognizer | PhotoRecognizer, pictures: Any, size: Size | None = None
+) -> tuple[FaceRecognizer, Images]:
+    """The recognizer of crops, and the crops. A photograph with no clear subject gives a blank one."""
+    if isinstance(recognizer, PhotoRecognizer):
+        alignment = Alignment().sized(size)
+        return recognizer._new_recognizer(), plain_subjects(recognizer._survey(pictures, alignment), alignment)[0]
+    if not isinstance(recognizer, FaceRecognizer):
+        raise TypeError(f"expected a FaceRecognizer, got {recognizer!r}: wrap features as FaceRecognizer(features)")
+    return recognizer, pictures
 
 
 class _Run:
@@ -104,6 +122,9 @@ class _Run:
         asked = self.stack.subset(probes)
         queries = matcher.encode(asked)
         distances, nearest = (found[:, 0] for found in matcher.scorer.nearest(queries, 1))
+        missed = self.is_blank[probes]
+        # A blank probe may lie nearest its own person by chance. It is charged to somebody else.
+        nearest[missed] = np.argmax(matcher.gallery.labels != self.people[probes[missed], None], axis=1)
         named = matcher.gallery.labels[nearest]
         if matcher.average:
             # A mean image is shown by its person's first picture.
@@ -115,13 +136,13 @@ class _Run:
             distances=distances,
             accepted=matcher.accepts(asked, distances, named),
         )
-        self._rank(matcher, queries, self.people[probes], named == self.people[probes])
-        self._count_components(matcher, queries, self.people[probes])
+        self._rank(matcher, queries, self.people[probes], named == self.people[probes], missed)
+        self._count_components(matcher, queries, np.where(missed, -1, self.people[probes]))
         if is_open and len(others):
             strangers = model.identify(self.stack.subset(others))
             self._record(stranger_distances=strangers.distances, strangers_accepted=strangers.known)
 
-    def _rank(self, matcher: Matcher, queries: Array, people: Array, correct: Array) -> None:
+    def _rank(self, matcher: Matcher, queries: Array, people: Array, correct: Array, missed: Array) -> None:
         labels = matcher.gallery.labels
         order = np.argsort(labels, kind="stable")
         enrolled, starts = np.unique(labels[order], return_index=True)
@@ -129,11 +150,16 @@ class _Run:
         random = np.random.default_rng(0)
         for place in probe_blocks(len(queries), len(order)):
             table = matcher.scorer.table(queries[place])
-            by_person = np.minimum.reduceat(table[:, order], starts, axis=1)
+            table[missed[place]] = table.max()
+            by_person, ranking = (
+                np.minimum.reduceat(values[:, order], starts, axis=1)
+                for values in (table, matcher.scorer.ranking(table))
+            )
             own = enrolled == people[place, None]
             genuine, impostor = by_person[own], by_person[~own]
             # The exact search has the last word on who is first, as it has in predict.
-            ranks = np.where(correct[place], 1, np.maximum(2, 1 + (by_person < genuine[:, None]).sum(axis=1)))
+            ranks = np.where(correct[place], 1, np.maximum(2, 1 + (ranking < ranking[own][:, None]).sum(axis=1)))
+            ranks[missed[place]] = max(2, len(enrolled))
             self._record(ranks=ranks, genuine=genuine, impostor=impostor[random.random(len(impostor)) < kept_share])
 
     def _count_components(self, matcher: Matcher, queries: Array, people: Array) -> None:
@@ -154,6 +180,7 @@ class _Run:
             protocol=protocol,
             labels=labels,
             duplicates=sorted(self.duplicates),
+            missed=np.intersect1d(arrays["probes"], np.flatnonzero(self.is_blank)).tolist(),
             unmatched=sorted(self.unmatched),
             accuracy_by_components={count: hits / len(arrays["probes"]) for count, hits in self.hits.items()},
             **arrays,

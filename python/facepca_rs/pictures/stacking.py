@@ -1,7 +1,6 @@
 """Many image files to one (N, H, W) array, on all cores."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -14,6 +13,7 @@ from .._base.types import Array, Size
 from . import limits
 from .decoding import Content, decode
 from .formats import HEAD_BYTES, format_of
+from .parallel import map_in_order
 
 # An image's place in the result, and a call that gives its content on any thread.
 Job = tuple[int, Callable[[], Content]]
@@ -28,8 +28,12 @@ _MIN_THREADED_UNCOMPRESSED_BYTES = 2**17
 _ADVICE = "give a smaller size, or load lazily"
 
 
+def file_jobs(paths: Sequence[str]) -> Iterator[Job]:
+    return enumerate(partial(read_bytes, path) for path in paths)
+
+
 def read_files(paths: Sequence[str], size: Size | None) -> Array:
-    return stack(paths, ((index, partial(read_bytes, path)) for index, path in enumerate(paths)), size)
+    return stack(paths, file_jobs(paths), size)
 
 
 def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None) -> Array:
@@ -53,7 +57,7 @@ def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None) -> Array
     tasks = iter(lambda: list(islice(jobs, task_files)), [])
     done = 1
     progress.report(_STAGE, done / len(names))
-    for decoded in _map_in_order(decode_task, tasks, threads):
+    for decoded in map_in_order(decode_task, tasks, threads):
         for index, image in decoded:
             check_same_size(names[index], image.shape, first_name, first.shape)
             if image.itemsize > images.itemsize:
@@ -69,7 +73,8 @@ def check_same_size(name: str, shape: Sequence[int], first_name: str, first_shap
     if shape != first_shape:
         raise ValueError(
             f"{name} is {shape[0]} × {shape[1]} (height × width), but {first_name} is "
-            f"{first_shape[0]} × {first_shape[1]}; give size=(height, width) to fit them all to one size"
+            f"{first_shape[0]} × {first_shape[1]}; for photographs give find_faces=True, and for cropped faces "
+            "size=(height, width) to fit them all to one size"
         )
 
 
@@ -78,20 +83,3 @@ def read_bytes(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         limits.check_file_size(path, os.fstat(file.fileno()).st_size)
         return file.readall()
-
-
-def _map_in_order(
-    work: Callable[[list[Job]], list[tuple[int, Array]]], tasks: Iterator[list[Job]], threads: int
-) -> Iterator[list[tuple[int, Array]]]:
-    """Like `Executor.map`, but only a few tasks ahead: memory is bounded, and an error ends it soon."""
-    if threads <= 1:
-        yield from map(work, tasks)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads, thread_name_prefix="facepca-read") as pool:
-        pending = deque(pool.submit(work, task) for task in islice(tasks, 2 * threads))
-        while pending:
-            result = pending.popleft().result()
-            pending.extend(pool.submit(work, task) for task in islice(tasks, 1))
-            yield result

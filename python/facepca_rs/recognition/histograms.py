@@ -28,8 +28,7 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class HistogramMatcher(Matcher):
-    #: The squared distance, over the squared grain byte, that counts as 1.
-    unit: float
+    yardstick: Yardstick
 
     forgets = True
 
@@ -38,7 +37,7 @@ class HistogramMatcher(Matcher):
         """With a fitted PCANet, and room for labels of this type."""
         network = features._fitted
         gallery = Gallery(labels[:0], np.empty((0, network.feature_count + 1), np.uint8))
-        return cls(features, "cosine", gallery, average, rate, None, Yardstick.of(network).unit)
+        return cls(features, "cosine", gallery, average, rate, None, Yardstick.of(network))
 
     def encode(self, stack: Stack) -> Array:
         templates: Array = self.features._fitted.byte_templates(stack)
@@ -49,8 +48,8 @@ class HistogramMatcher(Matcher):
         templates = self.gallery.templates
         if not len(templates):
             # Pairs can still be compared. A template of zeros whitens nothing.
-            return WhitenedScorer(np.zeros((1, templates.shape[1]), np.uint8), np.zeros(1, int), self.unit)
-        return WhitenedScorer(templates, numbered(self.gallery.labels)[1], self.unit)
+            return WhitenedScorer(np.zeros((1, templates.shape[1]), np.uint8), np.zeros(1, int), self.yardstick)
+        return WhitenedScorer(templates, numbered(self.gallery.labels)[1], self.yardstick)
 
     @cached_property
     def calibration(self) -> Calibration:

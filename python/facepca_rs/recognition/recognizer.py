@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.estimator import Estimator
-from .._base.labels import as_labels, check_same_kind, in_type_of
+from .._base.labels import as_labels, check_same_kind, each_labelled, in_type_of
 from .._base.stack import Stack
 from .._base.types import Array, Images
 from ..primitives import METRICS
@@ -138,12 +138,9 @@ class FaceRecognizer(Estimator[Matcher]):
         """Add pictures of new or known people, without a refit. One label serves for all the images."""
         with self._lock:
             matcher, stack = self._fitted, self._stack(images)
-            if not stack.count:
-                return self
-            lone = isinstance(labels, str) or (labels is not None and np.ndim(labels) == 0)
-            added = in_type_of(self.labels_, as_labels([labels] * stack.count if lone else labels, stack.count))
+            added = each_labelled(labels, stack.count, self.labels_)
             _refuse_blank(stack)
-            self._state = matcher.enrolled(stack, added)
+            self._state = matcher.enrolled(stack, added) if stack.count else matcher
         return self
 
     def remove(self, label: Any) -> Self:

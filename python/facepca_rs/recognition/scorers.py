@@ -17,6 +17,9 @@ class Scorer(Protocol):
     def table(self, probes: Array) -> Array:
         """All distances, (probes, gallery)."""
 
+    def ranking(self, table: Array) -> Array:
+        """For such a table, the values by which the people are put in order."""
+
     def paired(self, a: Array, b: Array) -> Array:
         """The distance of each row of ``a`` from that row of ``b``."""
 
@@ -34,6 +37,9 @@ class MetricScorer(NamedTuple):
 
     def table(self, probes: Array) -> Array:
         return _core.distance_table(self.gallery, probes, self.metric, self.run)
+
+    def ranking(self, table: Array) -> Array:
+        return table
 
     def paired(self, a: Array, b: Array) -> Array:
         return _core.paired_distances(a, b, self.metric, self.run)

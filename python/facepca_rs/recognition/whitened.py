@@ -1,5 +1,6 @@
 """The default scorer: PCANet's byte templates, whitened within people. It is a function of the gallery alone."""
 
+import math
 import zlib
 from typing import NamedTuple, Self
 
@@ -16,6 +17,8 @@ from .scorers import probe_blocks
 #: The whitening is learnt from at most this many templates, and then from at least so many of each person in it.
 MOST_SAMPLED, _FEWEST_EACH = 1280, 4
 _NOISE_FRAMES = 8
+#: Where an embedding holds its picture's scale.
+_SCALE = -2
 
 
 class Geometry(NamedTuple):
@@ -36,10 +39,15 @@ GEOMETRY = Geometry()
 class Yardstick(NamedTuple):
     """What a network makes of fixed frames of noise, which differ by chance alone."""
 
-    #: Their mean squared distance, over their squared grain byte.
+    #: The mean squared distance, and the grain byte, of noise with the spectrum of photographs.
     unit: float
-    #: The grain byte of noise with the spectrum of photographs.
     grain: float
+    #: The power of the grain byte with which such distances grow. It is 2 unless the histograms are sparse.
+    power: float
+
+    def units(self, grains: Array) -> Array:
+        """For pictures with these grain bytes, the squared distance that counts as 1."""
+        return np.asarray(self.unit * (np.maximum(grains, 1) / self.grain) ** self.power)
 
     @classmethod
     def of(cls, network: Network) -> Self:
@@ -49,11 +57,13 @@ class Yardstick(NamedTuple):
         pink = np.fft.irfft2(np.fft.rfft2(white) / np.maximum(frequencies, 1 / max(shape)), shape)
         both = network._replace(shape=shape).byte_templates(Stack(np.concatenate([white, pink])))
         templates = both.reshape(2, _NOISE_FRAMES, -1)
-        grains = np.maximum(templates[..., -1].mean(axis=1), 1)
-        units = np.maximum(2 * templates[..., :-1].var(axis=1, ddof=1).sum(axis=1), 1) / grains**2
+        white_grain, grain = np.maximum(templates[..., -1].mean(axis=1), 1).tolist()
+        white_unit, unit = np.maximum(2 * templates[..., :-1].var(axis=1, ddof=1).sum(axis=1), 1).tolist()
         # Pink noise follows faces more closely from one set of filters to another, but it overstates
         # what a small network sees of them. Then white noise, with some room, is the safer guide.
-        return cls(float(min(units[1], 1.1 * units[0])), float(grains[1]))
+        unit = min(unit, 1.1 * white_unit * (grain / white_grain) ** 2)
+        power = math.log(unit / white_unit, grain / white_grain) if grain > white_grain else 2.0
+        return cls(unit, grain, min(max(power, 0.0), 2.0))
 
 
 def sample_of(templates: Array, people: Array) -> Array:
@@ -74,18 +84,23 @@ def sample_of(templates: Array, people: Array) -> Array:
 class WhitenedScorer:
     """``people`` numbers each template's person from 0."""
 
-    def __init__(self, gallery: Array, people: Array, unit: float) -> None:
-        self.gallery, self.people = gallery, people
+    def __init__(self, gallery: Array, people: Array, yardstick: Yardstick) -> None:
+        self.gallery, self.people, self._yardstick = gallery, people, yardstick
         self.sample = sample_of(gallery, people)
         # Few people's mean is nobody's average face, so the centre moves there from the origin as they get more.
         centring = 1 - max(1, len(np.unique(people))) ** -1.5
-        self._settings = (GEOMETRY.shrinkage, centring, unit, *GEOMETRY[1:])
-        self._sizes = _core.template_sizes(gallery)
+        self._settings = (GEOMETRY.shrinkage, centring, *GEOMETRY[1:])
+        self._sizes = self._sizes_of(gallery)
         self._is_whole = len(self.sample) == len(gallery)
         self._sampled = gallery if self._is_whole else gallery[self.sample]
         self._products = self._in_sample_order(_core.byte_products(self._sampled, gallery))
         self._whitening = self._whiten(np.arange(len(self.sample)))
         self._embedded = self._whitening.embed(self._products, self._sizes)
+
+    def _sizes_of(self, templates: Array) -> Array:
+        sizes = _core.template_sizes(templates)
+        sizes[:, 1] = self._yardstick.units(sizes[:, 1])
+        return sizes
 
     def _in_sample_order(self, products: Array) -> Array:
         return products.take(self.sample, axis=1) if self._is_whole else products
@@ -100,7 +115,7 @@ class WhitenedScorer:
     def _embed(self, templates: Array) -> tuple[Array, Array]:
         """Their products with the sampled templates, and their embeddings."""
         products = _core.byte_products(self._sampled, templates)
-        return products, self._whitening.embed(self._in_sample_order(products), _core.template_sizes(templates))
+        return products, self._whitening.embed(self._in_sample_order(products), self._sizes_of(templates))
 
     def table(self, probes: Array) -> Array:
         products, embedded = self._embed(probes)
@@ -108,12 +123,22 @@ class WhitenedScorer:
             products = _core.byte_products(self.gallery, probes)
         return _core.whitened_table(products, self._embedded, embedded)
 
+    def ranking(self, table: Array) -> Array:
+        """The angle alone tells people apart best. The templates' scales are there to keep strangers out."""
+        return np.asarray(table / self._embedded[:, _SCALE])
+
     def nearest(self, probes: Array, k: int) -> tuple[Array, Array]:
+        """First comes the nearest template of the person at the smallest angle, and then all others by distance."""
         distances, indices = np.empty((len(probes), k)), np.empty((len(probes), k), np.int64)
         for place in probe_blocks(len(probes), len(self.gallery)):
             table = self.table(probes[place])
-            indices[place] = table.argmin(axis=1)[:, None] if k == 1 else table.argsort(kind="stable")[:, :k]
-            distances[place] = table[np.arange(len(table))[:, None], indices[place]]
+            rows, winners = np.arange(len(table))[:, None], self.people[self.ranking(table).argmin(axis=1)]
+            found = np.where(self.people == winners[:, None], table, np.inf).argmin(axis=1)[:, None]
+            if k > 1:
+                keys = table.copy()
+                keys[rows, found] = -1
+                found = keys.argsort(kind="stable")[:, :k]
+            distances[place], indices[place] = table[rows, found], found
         return distances, indices
 
     def paired(self, a: Array, b: Array) -> Array:

@@ -6,7 +6,9 @@ from numpy.typing import ArrayLike
 from .primitives import Floats, floats
 
 
-def whitened_distances(gallery: ArrayLike, labels: ArrayLike, probes: ArrayLike, unit: float) -> Floats:
+def whitened_distances(
+    gallery: ArrayLike, labels: ArrayLike, probes: ArrayLike, yardstick: tuple[float, float, float]
+) -> Floats:
     """Between byte templates, whose last value is the grain: (probes, gallery)."""
     known, people = floats(gallery)[:, :-1], np.unique(labels, return_inverse=True)[1]
     means = np.array([known[people == person].mean(axis=0) for person in range(people.max() + 1)])
@@ -19,7 +21,7 @@ def whitened_distances(gallery: ArrayLike, labels: ArrayLike, probes: ArrayLike,
     within = np.bincount(people, (residuals**2).sum(axis=1))[people] / counts
 
     def direction_and_scale(template: Floats, grain: float) -> tuple[Floats, float]:
-        own_unit = unit * max(grain, 1) ** 2
+        own_unit = yardstick[0] * (max(grain, 1) / yardstick[1]) ** yardstick[2]
         whitened = (template - centre) @ whitening
         taken = np.minimum(0.37 * (1 - 1 / counts), 1.5 * within / own_unit)
         lost = max(0, np.max(taken - ((known - template) ** 2).sum(axis=1) / own_unit))

@@ -27,6 +27,9 @@ class Overview:
         chosen = _spread(stack.count, _MOST_PICTURES)
         self.images = np.stack([shrunk(read_picture(stack, index), _MOST_SIDE) for index in chosen])
         self.is_reduced = self.images.shape != (stack.count, *stack.shape)
+        # A photograph without a subject is a blank crop, and no face to learn from.
+        if np.count_nonzero(are_faces := np.ptp(self.images, axis=(1, 2)) > 0) > 1:
+            self.images, chosen = self.images[are_faces], chosen[are_faces]
 
         model = Eigenfaces(min(_MOST_COMPONENTS, len(chosen) - 1, self.images[0].size)).fit(self.images)
         # Copies among the pictures lower the rank, and a direction beyond it is no face.

@@ -9,9 +9,11 @@ import matplotlib
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
+from PIL import Image
 
 from .. import plot
 from .._base.progress import report, step
+from .._base.types import Array
 from .._core import __version__
 from ..datasets.faces import Faces
 from ..evaluation.result import Evaluation
@@ -29,11 +31,18 @@ _SVG_SETTINGS: dict[Any, Any] = {
 }
 
 
-def render_report(faces: Faces[Any], evaluations: Mapping[str, Evaluation], *, title: str) -> str:
+def render_report(
+    faces: Faces[Any],
+    evaluations: Mapping[str, Evaluation],
+    *,
+    title: str,
+    photographs: Mapping[int, Array] | None = None,
+) -> str:
     """One HTML page, which needs no other file and no network.
 
     ``evaluations`` maps each method's name to its evaluation on ``faces``, and may be empty. The confusion
-    matrix, the misses and the copies are those of the first.
+    matrix, the misses and the copies are those of the first. ``photographs`` maps some faces' places to the
+    pictures that they were cropped from.
     """
     for name, result in evaluations.items():
         if not np.array_equal(checked_evaluation(result).labels, faces.labels):
@@ -67,6 +76,10 @@ def render_report(faces: Faces[Any], evaluations: Mapping[str, Evaluation], *, t
         overview=overview,
         figures=sources,
         slider=slider,
+        photographs=[
+            (index, _picture_url(photo), _picture_url(faces.images[index]))
+            for index, photo in (photographs or {}).items()
+        ],
     )
     report(_STAGE, 1)
     # A file name that is not valid Unicode must not keep the page from being written.
@@ -92,3 +105,8 @@ def _data_url(figure: Figure) -> str:
     with matplotlib.rc_context(_SVG_SETTINGS):
         figure.savefig(file, format="svg", dpi=100, metadata={"Date": None})
     return f"data:image/svg+xml;base64,{b64encode(file.getvalue()).decode()}"
+
+
+def _picture_url(pixels: Array) -> str:
+    Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=88)
+    return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"

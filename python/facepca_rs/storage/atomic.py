@@ -4,13 +4,19 @@ import errno
 import os
 import shutil
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 def write_atomically(path: Path, parts: Iterable[bytes | memoryview]) -> None:
-    """Write to a sibling, then rename it. A link is followed, and the old file's owner and permissions are kept."""
+    with replacing(path) as sibling, sibling.open("wb") as file:
+        file.writelines(parts)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a sibling to write, and then renames it. A link is followed, and the owner and permissions are kept."""
     target = path.resolve()
     sibling = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
     try:
@@ -21,12 +27,11 @@ def write_atomically(path: Path, parts: Iterable[bytes | memoryview]) -> None:
             if target.exists():
                 _copy_owner(target, sibling)
                 shutil.copymode(target, sibling)
-            file.writelines(parts)
-            file.flush()
+            yield sibling
             os.fsync(file.fileno())
         sibling.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         if sibling.exists():
             sibling.unlink()

@@ -14,6 +14,7 @@ from ..recognition.confirmation import small_network
 from ..recognition.whitened import Yardstick
 from .features import read_features, write_features
 from .fields import Fields, Record
+from .recognizer import write_yardstick
 
 #: The origin of a template of a person whom the fit saw, and of one that was the mean of a newcomer's others.
 _LEARNT, _POOLED = 0, 2
@@ -76,7 +77,7 @@ def _histograms(features: Record, raw: Array) -> Record:
     yardstick = Yardstick.of(network)
     grain = np.full((len(raw), 1), _SHARP_GRAIN * yardstick.grain, raw.dtype)
     templates = np.hstack([raw * network.steps, grain]).round().clip(0, 255).astype(np.uint8)
-    return {"kind": "histograms", "templates": templates, "unit": yardstick.unit, "calibration": None}
+    return {"kind": "histograms", "templates": templates, "yardstick": write_yardstick(yardstick), "calibration": None}
 
 
 def _calibration(old: Record) -> Record:

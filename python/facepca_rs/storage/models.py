@@ -5,23 +5,25 @@ from pathlib import Path
 from typing import Any
 
 from .._base.estimator import Estimator
+from ..photos.recognizer import PhotoRecognizer
 from ..recognition.recognizer import FaceRecognizer
 from . import container
 from .atomic import write_atomically
 from .features import read_features, write_features
 from .fields import Fields
+from .photos import read_photos, write_photos
 from .recognizer import read_recognizer, write_recognizer
 
 FORMAT_VERSION = 2
-_WRITERS = {FaceRecognizer: write_recognizer}
-_READERS = {"FaceRecognizer": read_recognizer}
+_WRITERS: dict[type, Any] = {FaceRecognizer: write_recognizer, PhotoRecognizer: write_photos}
+_READERS: dict[str, Any] = {"FaceRecognizer": read_recognizer, "PhotoRecognizer": read_photos}
 
 
 def save(model: Estimator[Any], path: str | os.PathLike[str]) -> None:
     """Write a fitted, or partly fitted, model. An existing file is replaced whole or not at all."""
     if not isinstance(model, Estimator):
         raise TypeError(f"expected a model and then a path, got {type(model).__name__} first")
-    write: Any = _WRITERS.get(type(model), write_features)  # type: ignore[arg-type]
+    write = _WRITERS.get(type(model), write_features)
     with model._lock:
         record = write(model)
     write_atomically(Path(path).expanduser(), list(container.file_parts(FORMAT_VERSION, record)))

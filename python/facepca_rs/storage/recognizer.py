@@ -12,6 +12,7 @@ from ..recognition.matcher import Matcher
 from ..recognition.recognizer import FaceRecognizer
 from ..recognition.subspaces import SubspaceMatcher
 from ..recognition.thresholds import Calibration
+from ..recognition.whitened import Yardstick
 from .features import FLOATS, read_features, write_features
 from .fields import Fields, Record
 
@@ -34,11 +35,22 @@ def _read_calibration(fields: Fields) -> Calibration:
     return Calibration(*sizes, fields.size("rounding"), impostors, pairs, genuine)
 
 
+def write_yardstick(yardstick: Yardstick) -> Record:
+    return {"unit": yardstick.unit, "grain": yardstick.grain, "power": yardstick.power}
+
+
+def _read_yardstick(fields: Fields) -> Yardstick:
+    yardstick = Yardstick(fields.positive("unit"), fields.positive("grain"), fields.size("power"))
+    if not (1e-6 <= yardstick.unit < 1e15 and 1 <= yardstick.grain <= 255 and yardstick.power <= 2):
+        raise ValueError(f"{yardstick} is out of range")
+    return yardstick
+
+
 def _write_matcher(matcher: Matcher) -> Record:
     own: Record = {}
     match matcher:
         case HistogramMatcher():
-            own = {"kind": "histograms", "unit": matcher.unit}
+            own = {"kind": "histograms", "yardstick": write_yardstick(matcher.yardstick)}
         case SubspaceMatcher():
             confirmation = matcher.confirmation and _write_matcher(matcher.confirmation.matcher)
             own = {"kind": "subspace", "metric": matcher.metric, "peak": matcher.peak, "confirmation": confirmation}
@@ -68,7 +80,9 @@ def _read_shared(fields: Fields, extra_length: int, types: tuple[str, ...]) -> d
 
 def _read_histograms(fields: Fields) -> HistogramMatcher:
     fields.part("features").one_of("estimator", [PCANet.__name__])
-    return HistogramMatcher(metric="cosine", unit=fields.positive("unit"), **_read_shared(fields, 1, ("uint8",)))
+    return HistogramMatcher(
+        metric="cosine", yardstick=_read_yardstick(fields.part("yardstick")), **_read_shared(fields, 1, ("uint8",))
+    )
 
 
 def _read_subspace(fields: Fields) -> SubspaceMatcher:
@@ -92,16 +106,18 @@ def _read_subspace(fields: Fields) -> SubspaceMatcher:
 _MATCHERS = {"histograms": _read_histograms, "subspace": _read_subspace}
 
 
-def write_recognizer(model: FaceRecognizer) -> Record:
-    fitted, parameters = _write_matcher(model._fitted), model.get_params(deep=False)
+def write_recognizer(model: FaceRecognizer, fitted: bool = True) -> Record:
+    matcher, parameters = _write_matcher(model._fitted) if fitted else None, model.get_params(deep=False)
     if not isinstance(model.features, str):
         parameters["features"] = write_features(model.features, fitted=False)
-    return {"estimator": "FaceRecognizer", "parameters": parameters, "fitted": fitted}
+    return {"estimator": "FaceRecognizer", "parameters": parameters, "fitted": matcher}
 
 
-def read_recognizer(fields: Fields) -> FaceRecognizer:
-    model, fitted = FaceRecognizer(**fields["parameters"]), fields.part("fitted")
+def read_recognizer(fields: Fields, fitted: bool = True) -> FaceRecognizer:
+    model = FaceRecognizer(**fields["parameters"])
     if not isinstance(model.features, str):
         model.features = read_features(Fields(model.features), fitted=False)
-    model._state = _MATCHERS[fitted.one_of("kind", _MATCHERS)](fitted)
+    if fitted:
+        matcher = fields.part("fitted")
+        model._state = _MATCHERS[matcher.one_of("kind", _MATCHERS)](matcher)
     return model

@@ -1,0 +1,1 @@
+"""From photographs and video to aligned faces and names."""

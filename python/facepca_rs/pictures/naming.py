@@ -1,0 +1,34 @@
+"""Pictures as users pass them: one or many, as paths, Pillow images or arrays."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from .._base.stack import refuse_none
+from .decoding import Content
+from .stacking import read_bytes
+
+
+class Skipped(NamedTuple):
+    """A picture, or something else in a data set, that was passed over."""
+
+    path: str
+    reason: str
+
+
+def named_pictures(pictures: Any) -> list[tuple[str, Callable[[], Content]]]:
+    """For one picture, or each of several: a name for errors, and a call that gives its content."""
+    refuse_none(pictures)
+    shape: Any = getattr(pictures, "shape", ())
+    is_one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
+    items = [pictures] if is_one_array or isinstance(pictures, str | bytes | os.PathLike | Image.Image) else pictures
+
+    def named(index: int, item: Any) -> tuple[str, Callable[[], Content]]:
+        if isinstance(item, str | os.PathLike):
+            return os.fspath(item), partial(read_bytes, os.fspath(item))
+        return f"picture {index}", lambda: item
+
+    return [named(index, item) for index, item in enumerate(items)]
