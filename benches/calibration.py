@@ -21,7 +21,7 @@ from sources import NAMES, draw, impostor_pairs, source
 #: No constant or design was chosen with this one.
 LEFT_OUT = "LFW, other people"
 #: For each situation: the false-accept rate that is allowed in the mean over sources, and for the worst.
-ALLOWED = {"one person": (0.007, 0.02), "newcomers": (0.012, 0.065), "pair": (0.004, 0.025)}
+ALLOWED = {"one person": (0.006, 0.015), "newcomers": (0.012, 0.065), "pair": (0.002, 0.012)}
 HOME_PEOPLE = 25
 
 
@@ -80,11 +80,11 @@ def constants() -> None:
     geometry, (between, within) = whitened.GEOMETRY, np.transpose([spreads(name) for name in NAMES])
     # That quantile named the most people at the same rates. The median names ten points fewer.
     row("`usual_square`: the median source's", geometry.usual_square, f"{np.median(between):.3f}")
-    row("`usual_within`: the most uniform source's", geometry.usual_within, f"{within.min():.3f}")
+    row("`usual_within`: the sources' first quartile", geometry.usual_within, f"{np.quantile(within, 0.25):.3f}")
     with mock.patch.object(whitened, "GEOMETRY", geometry._replace(attraction=0)):
         nearer = [np.quantile(one_person(name, 5), 0.01) / np.quantile(one_person(name, 1), 0.01) for name in NAMES]
     attraction = (1 - np.mean(nearer)) / (geometry.usual_within * (1 - 1 / 5))
-    row("`attraction`: from five pictures against one", geometry.attraction, f"{attraction:.3f}")
+    row("`attraction`: at least this, from five pictures against one", geometry.attraction, f"{attraction:.3f}")
 
     one, root = ceiling("one person", NAMES), (HOME_PEOPLE + 3) ** 0.5
     row("`ONE_PERSON`", histograms.ONE_PERSON, f"{one:.3f}")

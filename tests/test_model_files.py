@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
+from facepca_rs.photos.alignment import Alignment
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
@@ -32,6 +33,9 @@ MODELS = [
 
 
 def outputs(model, images):
+    if isinstance(model, fp.PhotoRecognizer):
+        found = [((0, 0, 9, 9), np.array([[3, 3], [7, 3], [5, 5], [3, 8], [7, 8]]))]
+        return [model.set_params(finder=lambda pixels: found).identify(image)[0].distance for image in images]
     return model.identify(images).distances if isinstance(model, fp.FaceRecognizer) else model.transform(images)
 
 
@@ -157,6 +161,7 @@ def written(drawn, tmp_path_factory):
     folder, models = tmp_path_factory.mktemp("written"), [*MODELS, fp.FaceRecognizer("eigenfaces")]
     for number, model in enumerate(models):
         fp.save(model.fit(drawn.images[:24:2], drawn.labels[:24:2]), folder / str(number))
+    fp.save(fp.PhotoRecognizer._around(models[-1], Alignment(40, 32)), folder / "photos")
     fp.save(fp.TwoDPCA(2, side="both").partial_fit(drawn.images), folder / "partial")
     return sorted(folder.iterdir())
 

@@ -99,6 +99,8 @@ def evaluate_pairs(
 ) -> PairEvaluation:
     """Measure how often a recognizer tells pairs of one person from pairs of two. It is not changed.
 
+    The threshold is learnt from pairs of the same source, so it is set on ``distance(a, b, scaled=False)``.
+
     Parameters
     ----------
     pairs
@@ -136,7 +138,7 @@ def evaluate_pairs(
     model, is_usable = clone(recognizer).set_params(false_accept_rate=None), ~blank(Stack(crops))
 
     def distances_of(chosen: Array) -> Array:
-        found = model.distance(crops[ends[chosen, 0]], crops[ends[chosen, 1]])
+        found = model.distance(crops[ends[chosen, 0]], crops[ends[chosen, 1]], scaled=False)
         return np.where(is_usable[ends[chosen]].all(axis=1), found, np.nan)
 
     distances, thresholds = np.empty(tested), np.empty(tested)

@@ -59,14 +59,14 @@ class Alignment(NamedTuple):
     def crop(self, picture: Image.Image, landmarks: Array, mode: str = "L") -> Array:
         """(H, W, channels). Beyond the picture's edge, the edge pixels repeat."""
         factor, offset = self.to_picture(landmarks)
-        # Only the face's part of a large picture is copied, and averaged down first, which is much quicker.
+        # Only the face's part of a large picture is used, and averaged down first, which is much quicker.
         step, reach = max(1, int(abs(factor) / 1.5)), 2 * abs(factor) + 2
         corners = factor * np.array([0, self.width, 1j * self.height, complex(self.width, self.height)]) + offset
         (left, right), (top, bottom) = (
             _span(values.min() - reach, values.max() + reach, length)
             for values, length in zip((corners.real, corners.imag), picture.size, strict=True)
         )
-        part = picture.crop((left, top, right, bottom)).convert(mode).reduce(step)
+        part = picture.reduce(step, (left, top, right, bottom)).convert(mode)
         factor, offset = factor / step, (offset - complex(left, top)) / step
         matrix = (factor.real, -factor.imag, offset.real), (factor.imag, factor.real, offset.imag)
         return _core.warp(np.asarray(part).reshape(part.height, part.width, -1), matrix, self.shape)

@@ -138,9 +138,9 @@ class PhotoRecognizer(Estimator[Photos]):
         """Whether two pictures' subjects are one person, who need not be enrolled."""
         return bool(self.recognizer_.verify(self._subject(a), self._subject(b)))
 
-    def distance(self, a: Any, b: Any) -> float:
+    def distance(self, a: Any, b: Any, *, scaled: bool = True) -> float:
         """The distance between two pictures' subjects."""
-        return float(self.recognizer_.distance(self._subject(a), self._subject(b)))
+        return float(self.recognizer_.distance(self._subject(a), self._subject(b), scaled=scaled))
 
     @property
     def recognizer_(self) -> FaceRecognizer:

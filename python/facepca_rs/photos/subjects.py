@@ -24,7 +24,7 @@ from .finder import Face, Finder, detector_of, faces_in, one_picture
 _PORTRAIT = 0.3
 #: Otherwise the subject has this many times the area of any other face.
 _DOMINANCE = 2.0
-#: A bystander who is this much nearer to the person than the apparent subject leaves the picture in doubt.
+#: A face at this share of another's distance from the person is clearly the nearer.
 _CLEARLY_NEARER = 0.9
 #: Pictures of a person that are enough to know them among a few others.
 _ENOUGH_REFERENCES = 10
@@ -108,7 +108,7 @@ def labelled_subjects(
         for index in np.flatnonzero((counts > 1) & np.isin(labels, matcher.gallery.labels)).tolist():
             faces, own = [face.image for face in photographs[index].faces], matcher.gallery.labels == labels[index]
             distances = matcher.scorer.table(matcher.encode(Stack(faces)))[:, own].min(axis=1)
-            place = _matching(distances, photographs[index].plain_subject, matcher.thresholds[0])
+            place = _matching(distances, photographs[index].plain_subject, max(matcher.thresholds))
             crops[index], found[index] = (0, False) if place is None else (faces[place], True)
     if lost := [name for name in dict.fromkeys(labels[~found].tolist()) if name not in labels[found]]:
         path, reason = photographs[int(np.argmax(labels == lost[0]))].skipped()
@@ -135,9 +135,11 @@ def _of_references(crops: Array, labels: Array, counts: Array, found: Array, kno
 
 
 def _matching(distances: Array, plain: int | None, threshold: float) -> int | None:
-    nearest = int(distances.argmin())
+    nearest, runner_up = distances.argsort()[:2].tolist()
     if plain is not None and distances[plain] <= threshold:
         return plain
-    if distances[nearest] <= threshold:
-        return nearest
+    # One of the faces is known to be the person's. So one that stands out may be a little beyond the threshold.
+    stands_out = distances[nearest] <= _CLEARLY_NEARER * distances[runner_up]
+    if distances[nearest] <= threshold / (_CLEARLY_NEARER if stands_out else 1):
+        return int(nearest)
     return plain if plain is not None and distances[nearest] > _CLEARLY_NEARER * distances[plain] else None

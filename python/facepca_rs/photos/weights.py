@@ -32,11 +32,11 @@ def configured_copy() -> str | None:
 
 def _from_hub() -> Path:
     with needs_extra("photos", "Fetching the face finder"):
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     # The cache first, so that no run after the first touches the network.
-    with suppress(FileNotFoundError):
-        return Path(hf_hub_download(REPOSITORY, FILE, local_files_only=True))
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE), str):
+        return Path(cached)
     try:
         return Path(hf_hub_download(REPOSITORY, FILE))
     except Exception as error:  # The hub's client raises its own errors and those of its HTTP library.

@@ -71,11 +71,12 @@ class Matcher(ABC):
             raise ValueError("nobody is enrolled: call enroll or fit")
         return self.scorer.nearest(self.encode(stack), k)
 
-    def distances(self, first: Stack, second: Stack) -> Array:
+    def distances(self, first: Stack, second: Stack, scaled: bool = True) -> Array:
         """Pair by pair. One image on either side is paired with all on the other."""
         if first.count != second.count and min(first.count, second.count) != 1:
             raise ValueError(f"cannot pair {first.count} images with {second.count}")
-        return self.scorer.paired(*map(np.ascontiguousarray, np.broadcast_arrays(*map(self.encode, (first, second)))))
+        a, b = map(np.ascontiguousarray, np.broadcast_arrays(self.encode(first), self.encode(second)))
+        return self.scorer.paired(a, b, scaled)
 
     def accepts(self, stack: Stack, distances: Array, labels: Array) -> Array:
         """Whether each image is the person with its label, at its distance."""

@@ -117,15 +117,19 @@ class FaceRecognizer(Estimator[Matcher]):
         return Identification(labels, known, nearest, distances[:, 0])
 
     def kneighbors(self, images: Images, n_neighbors: int = 1) -> tuple[Array, Array]:
-        """The nearest templates: (distances, indices into ``labels_``), each (N, n_neighbors)."""
+        """The template that ``predict`` goes by, and then the nearest others: (distances, indices into ``labels_``)."""
         matcher = self._fitted
         count = checks.whole_number("n_neighbors", n_neighbors, most=max(1, len(matcher.gallery)))
         return matcher.nearest(self._stack(images), count)
 
-    def distance(self, a: Images, b: Images) -> Any:
-        """The distance between two images, or between two stacks pair by pair."""
+    def distance(self, a: Images, b: Images, *, scaled: bool = True) -> Any:
+        """The distance between two images, or between two stacks pair by pair.
+
+        With the default features, ``scaled=False`` gives one minus the cosine alone. That tells the people of
+        one source apart better, but no fixed threshold suits it.
+        """
         first, second = self._stack(a), self._stack(b)
-        return _per_pair(self._fitted.distances(first, second), first, second)
+        return _per_pair(self._fitted.distances(first, second, checks.flag("scaled", scaled)), first, second)
 
     def verify(self, a: Images, b: Images) -> Any:
         """Whether two images show one person, who need not be enrolled. Stacks give an array."""

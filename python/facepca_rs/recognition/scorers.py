@@ -20,8 +20,8 @@ class Scorer(Protocol):
     def ranking(self, table: Array) -> Array:
         """For such a table, the values by which the people are put in order."""
 
-    def paired(self, a: Array, b: Array) -> Array:
-        """The distance of each row of ``a`` from that row of ``b``."""
+    def paired(self, a: Array, b: Array, scaled: bool = True) -> Array:
+        """The distance of each row of ``a`` from that row of ``b``; unless ``scaled``, in the form that ranks."""
 
 
 class MetricScorer(NamedTuple):
@@ -41,7 +41,7 @@ class MetricScorer(NamedTuple):
     def ranking(self, table: Array) -> Array:
         return table
 
-    def paired(self, a: Array, b: Array) -> Array:
+    def paired(self, a: Array, b: Array, scaled: bool = True) -> Array:
         return _core.paired_distances(a, b, self.metric, self.run)
 
 

@@ -141,11 +141,13 @@ class WhitenedScorer:
             distances[place], indices[place] = table[rows, found], found
         return distances, indices
 
-    def paired(self, a: Array, b: Array) -> Array:
+    def paired(self, a: Array, b: Array, scaled: bool = True) -> Array:
         distances = np.empty(len(a))
         for place in probe_blocks(len(a), len(self.sample)):
             sides = a[place], b[place]
-            distances[place] = _core.whitened_pairs(sides, [self._embed(side)[1] for side in sides])
+            first, second = (self._embed(side)[1] for side in sides)
+            scales = 1 if scaled else 2 * first[:, _SCALE] * second[:, _SCALE]
+            distances[place] = _core.whitened_pairs(sides, (first, second)) / scales
         return distances
 
     def fold(self, kept: Array, probes: Array) -> Fold:
