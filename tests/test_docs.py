@@ -32,8 +32,12 @@ def faces(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, faces, tmp_path, monkeypatch):
+def test_the_examples_run(page, faces, tmp_path, monkeypatch, request):
     (tmp_path / "faces").symlink_to(faces)
+    if page.name == "photographs.md":
+        data = request.getfixturevalue("data")
+        (tmp_path / "photos").symlink_to(data / "photos/caltech")
+        monkeypatch.setenv("FACEPCA_DETECTOR", str(data / "models"))
     monkeypatch.chdir(tmp_path)
     namespace = {}
     for code in examples(page):
