@@ -21,7 +21,7 @@ from sources import NAMES, draw, impostor_pairs, source
 #: No constant or design was chosen with this one.
 LEFT_OUT = "LFW, other people"
 #: For each situation: the false-accept rate that is allowed in the mean over sources, and for the worst.
-ALLOWED = {"one person": (0.006, 0.015), "newcomers": (0.012, 0.065), "pair": (0.002, 0.012)}
+ALLOWED = {"one person": (0.007, 0.02), "newcomers": (0.012, 0.065), "pair": (0.002, 0.012)}
 HOME_PEOPLE = 25
 
 

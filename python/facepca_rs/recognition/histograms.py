@@ -18,10 +18,10 @@ from .whitened import WhitenedScorer, Yardstick
 
 # The 1 % impostor quantiles, for the camera whose faces are most alike. benches/calibration.py derives them.
 #: Against one person, and against very many: for P people, t = many + (one − many) / √P.
-ONE_PERSON, MANY_PEOPLE = 0.97, 0.753
+ONE_PERSON, MANY_PEOPLE = 0.985, 0.751
 #: For one pair of pictures.
 PAIR = 0.85
-_GENUINE_MARGIN, _FLOOR = 1.15, 0.65
+_GENUINE_MARGIN, _FLOOR = 1.2, 0.65
 #: The distance is in units near 1, and in double precision.
 _ROUNDING = 1e-6
 

@@ -8,7 +8,7 @@ import numpy as np
 from .._base.types import Array
 
 #: With this many people, the measured impostors and the prior count the same.
-_EVEN_AT = 4
+_EVEN_AT = 7
 #: Few people seldom include the look-alikes that make the tail. With this many, half the rate is aimed at,
 #: and with fewer as little as a fifth.
 _HALF_RATE_AT, _MOST_CAUTION = 20, 5
@@ -73,8 +73,8 @@ class Calibration(NamedTuple):
 
 
 def evidence_weight(people: int) -> float:
-    """How much the impostors count against the prior. It grows with the pairs of people that they come from."""
-    return (people - 1) ** 2 / ((people - 1) ** 2 + (_EVEN_AT - 1) ** 2)
+    """How much the impostors count against the prior. With few people, their tail is mostly chance."""
+    return (people - 1) ** 3 / ((people - 1) ** 3 + (_EVEN_AT - 1) ** 3)
 
 
 def lower_quantile(distances: Array, share: float, rounding: float = 0.0) -> float | None:
