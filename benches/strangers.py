@@ -73,7 +73,7 @@ def one_camera() -> None:
         limits = (3, None), (1.5, None), (1.5, round(100 * many[1] - 2, 1)), (1.5, None)
         row(name, *(_cell(found, *limit) for found, limit in zip(cells, limits, strict=True)))
     # The enrolled named by version 0.1.0 on these draws, less 3 and 2 points.
-    least = 75.0, 72.0, None, None
+    least = 75.6, 73.8, None, None
     row("Mean", *(_cell(found, 1.5, limit) for found, limit in zip(np.mean(table, axis=0), least, strict=True)))
 
 

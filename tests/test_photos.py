@@ -351,9 +351,7 @@ print(weights.default_weights(None).decode())"""
             run = subprocess.run(
                 [sys.executable, "-c", code], env=own | hub, capture_output=True, text=True, timeout=100
             )
-            outcomes.append(
-                (run.stdout.strip() or run.stderr.splitlines()[-1], bool(requests))
-            )
+            outcomes.append((run.stdout.strip() or run.stderr.splitlines()[-1], bool(requests)))
         server.shutdown()
     assert f"set {weights.VARIABLE}" in outcomes[0][0]
     assert outcomes[1:] == [(content.decode(), True), (content.decode(), False)]

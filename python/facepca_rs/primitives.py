@@ -72,7 +72,7 @@ def nearest(gallery: Images, queries: Images, k: int = 1, metric: str = "euclide
     asked = Stack(queries, known.shape, "the gallery")
     vectors, run = [stack.read(0, stack.count) for stack in (known, asked)], 0
     if metric == "yang":
-        run, columns = known.require_images('metric="yang"')
+        run, columns, *_ = known.require_images('metric="yang"')
         vectors = [by_column(rows.reshape(-1, run, columns)) for rows in vectors]
     distances, indices = _core.nearest(vectors[0], vectors[1], whole_number("k", k), metric, run)
     return distances.astype(np.promote_types(known.dtype, asked.dtype), copy=False), indices

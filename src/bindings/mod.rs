@@ -35,7 +35,10 @@ mod _core {
     #[pymodule_export]
     use super::source::as_bytes;
     #[pymodule_export]
-    use super::subspace::{expand, fit_eigenfaces, fit_twodpca, project, sandwich, solve_eigenfaces, solve_twodpca};
+    use super::subspace::{
+        expand, fit_eigenfaces, fit_twodpca, likeliest_rank, log_densities, project, sandwich, solve_eigenfaces,
+        solve_twodpca,
+    };
     #[pymodule_export]
     use super::whitened::{Whitening, byte_products, template_sizes, whitened_pairs, whitened_table};
 

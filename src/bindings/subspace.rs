@@ -14,8 +14,8 @@ use crate::images::{Images, Source};
 use crate::products::float::Precision;
 use crate::products::{Centred, Real};
 use crate::subspace::eigenfaces::{self, Route, Settings};
-use crate::subspace::projection;
 use crate::subspace::twodpca::{self, Sandwich};
+use crate::subspace::{probabilistic, projection};
 
 type Optional<'py> = Option<PyReadonlyArray1<'py, f64>>;
 /// Variances, their vectors as rows, and the total variance.
@@ -83,22 +83,53 @@ pub fn solve_eigenfaces<'py>(
     return_spectrum(py, detached(py, || eigenfaces::from_sums(&sums, Wanted { skip, amount }))?.spectrum)
 }
 
+/// Also gives the number of iterations.
 #[pyfunction]
 pub fn fit_twodpca<'py>(
     py: Python<'py>,
     stack: Stack,
     sides: Vec<Side>,
     amounts: Vec<Amount>,
-) -> PyResult<(SumsOut<'py>, Vec<SpectrumOut<'py>>)> {
+    channels: usize,
+    max_iter: usize,
+) -> PyResult<(SumsOut<'py>, Vec<SpectrumOut<'py>>, usize)> {
     let lines = lines(&sides, stack.extent().size)?;
-    let (sums, spectra) = detached(py, || twodpca::fit(&stack, &lines, &amounts))?;
-    Ok((return_sums(py, sums)?, return_spectra(py, spectra)?))
+    let (sums, spectra, iterations) = detached(py, || {
+        let (sums, mut spectra) = twodpca::fit(&stack, &lines, &amounts, channels)?;
+        let both = spectra.first_chunk_mut().map(|both| twodpca::alternate(&stack, &sums.mean(), both, max_iter));
+        Ok((sums, spectra, both.transpose()?.unwrap_or(0)))
+    })?;
+    Ok((return_sums(py, sums)?, return_spectra(py, spectra)?, iterations))
 }
 
 #[pyfunction]
-pub fn solve_twodpca<'py>(py: Python<'py>, sums: SumsIn<'py>, amounts: Vec<Amount>) -> PyResult<Vec<SpectrumOut<'py>>> {
+pub fn solve_twodpca<'py>(
+    py: Python<'py>,
+    sums: SumsIn<'py>,
+    amounts: Vec<Amount>,
+    channels: usize,
+) -> PyResult<Vec<SpectrumOut<'py>>> {
     let sums = borrow_sums(&sums)?;
-    return_spectra(py, detached(py, || twodpca::from_sums(&sums, &amounts))?)
+    return_spectra(py, detached(py, || twodpca::from_sums(&sums, &amounts, channels))?)
+}
+
+#[pyfunction]
+pub fn likeliest_rank(py: Python<'_>, variances: Vec<f64>, samples: usize) -> usize {
+    py.detach(|| probabilistic::likeliest_rank(&variances, samples))
+}
+
+#[pyfunction]
+pub fn log_densities<'py>(
+    py: Python<'py>,
+    features: Rows<'py>,
+    distances: PyReadonlyArray1<'py, f64>,
+    variances: Vec<f64>,
+    noise: f64,
+    size: usize,
+) -> PyResult<Vector<'py>> {
+    let features = features.images_of(variances.len())?;
+    let distances = slice_of(&distances, features.count)?;
+    Ok(py.detach(|| probabilistic::log_densities(features, distances, &variances, noise, size)).into_pyarray(py))
 }
 
 #[pyfunction]

@@ -2,6 +2,7 @@
 
 use faer::MatRef;
 
+use super::deflation;
 use super::projection::{back_project, project};
 use crate::eigen::orthogonal::orthonormalize;
 use crate::eigen::{self, Amount, Spectrum, Wanted, rescale_with_sign};
@@ -59,6 +60,21 @@ fn check(count: usize, size: usize, wanted: Wanted) -> Result<()> {
 }
 
 pub fn fit(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
+    let fitted = fit_once(source, settings)?;
+    // Bytes span too few digits for one direction to drown another, and standardising levels the images.
+    if source.extent().holds_bytes || settings.standardize {
+        return Ok(fitted);
+    }
+    let epsilon = if settings.precision == Precision::Single { f32::EPSILON.into() } else { f64::EPSILON };
+    let solve = |rest: &dyn Source, wanted| {
+        Ok(fit_once(rest, Settings { wanted, precision: Precision::Double, ..settings })?.spectrum)
+    };
+    let spectrum = deflation::refine(source, &fitted.mean, fitted.spectrum, settings.wanted.amount, epsilon, solve)?;
+    Ok(Eigenfaces { spectrum, ..fitted })
+}
+
+/// A fit whose variances are good to the rounding of the largest.
+pub(super) fn fit_once(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
     let extent = source.extent();
     check(extent.count, extent.size, settings.wanted)?;
     let Some(route) = settings.route else {

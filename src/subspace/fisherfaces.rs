@@ -37,7 +37,7 @@ pub fn fit(source: &dyn Source, classes: &[usize], amount: Amount, shrinkage: f6
     offsets.ger(-2.0 / mirror.norm_squared(), &along, &mirror, 1.0);
     whitening.apply_in_place(&mut offsets)?;
     let settings = Settings { wanted: amount.into(), standardize: false, route: None, precision: Precision::Double };
-    let mut spectrum = match eigenfaces::fit(&Images::new(offsets.as_slice(), size), settings) {
+    let mut spectrum = match eigenfaces::fit_once(&Images::new(offsets.as_slice(), size), settings) {
         Err(Error::NoVariance) => {
             return Err(Error::Invalid("everybody has the same mean image, so nothing tells them apart".into()));
         }

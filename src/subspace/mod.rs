@@ -1,8 +1,10 @@
 //! The methods, one a file, and the projections that they share.
 
+mod deflation;
 pub mod eigenfaces;
 pub mod fisherfaces;
 pub mod pcanet;
+pub mod probabilistic;
 pub mod projection;
 pub mod twodpca;
 pub mod within;

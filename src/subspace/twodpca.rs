@@ -1,12 +1,14 @@
 //! 2DPCA: principal directions of the images' rows or columns, and products with them from either side.
 
+use std::ops::Range;
+
 use faer::{Accum, MatMut, MatRef};
 
 use crate::eigen::{self, Amount, Spectrum, Wanted};
 use crate::error::{Error, Result, require};
-use crate::images::Source;
-use crate::matrix::view;
-use crate::memory::scratch;
+use crate::images::{Extent, Images, Source};
+use crate::matrix::{Matrix, view};
+use crate::memory::{scratch, zeroed};
 use crate::moments::{Lines, Sums};
 use crate::products::float::{Precision, serial};
 use crate::products::vectors::all_finite;
@@ -14,28 +16,105 @@ use crate::products::{Centred, Direction, Part, Real};
 use crate::simd::vectorized;
 use crate::{threads, watch};
 
-/// The spectrum of each side in `sums`, with variances over N as in Yang et al.
-pub fn from_sums(sums: &Sums, amounts: &[Amount]) -> Result<Vec<Spectrum>> {
+/// An iteration that keeps less than this share more of the variance is the last.
+const CONVERGED: f64 = 1e-12;
+/// Values in one block of projected images.
+const BLOCK_VALUES: usize = 1 << 20;
+
+/// The spectrum of each side in `sums`, with variances over N as in Yang et al. A pixel is `channels`
+/// neighbouring values, which share the projections.
+pub fn from_sums(sums: &Sums, amounts: &[Amount], channels: usize) -> Result<Vec<Spectrum>> {
     let (count, size) = (sums.count as usize, sums.first.len());
     require!(count >= 2, "a fit needs at least 2 images, got {count} sample(s)");
     let solve = |(index, ((lines, _), &amount)): (usize, (&(Lines, _), &Amount))| {
-        check(*lines, size, amount)?;
-        let most_rank = (count - 1).saturating_mul(size / lines.order(size));
-        eigen::principal(view(&sums.finish(index, count as f64)?), amount.into(), most_rank)
+        let order = check(*lines, size, amount, channels)?;
+        let mut scatter = sums.finish(index, count as f64)?;
+        if order < scatter.nrows() {
+            let entry = |i: usize, j: usize| (0..channels).map(|c| scatter[(channels * i + c, channels * j + c)]).sum();
+            scatter = Matrix::from_fn(order, order, entry);
+        }
+        eigen::principal(view(&scatter), amount.into(), (count - 1).saturating_mul(size / order))
     };
     sums.second.iter().zip(amounts).enumerate().map(solve).collect()
 }
 
-fn check(lines: Lines, size: usize, amount: Amount) -> Result<()> {
-    let why = if lines.direction == Direction::Rows { "the images' height" } else { "the images' width" };
-    Wanted::from(amount).check(lines.order(size), why)
+/// Gives the length of that side, in pixels.
+fn check(lines: Lines, size: usize, amount: Amount, channels: usize) -> Result<usize> {
+    require!(channels > 0 && lines.width.is_multiple_of(channels), "the channels do not match the images");
+    let (order, why) = match lines.direction {
+        Direction::Rows => (lines.order(size), "the images' height"),
+        Direction::Columns => (lines.width / channels, "the images' width"),
+    };
+    Wanted::from(amount).check(order, why).map(|()| order)
 }
 
-pub fn fit(source: &dyn Source, sides: &[Lines], amounts: &[Amount]) -> Result<(Sums<'static>, Vec<Spectrum>)> {
-    sides.iter().zip(amounts).try_for_each(|(&lines, &amount)| check(lines, source.extent().size, amount))?;
+pub fn fit(
+    source: &dyn Source,
+    sides: &[Lines],
+    amounts: &[Amount],
+    channels: usize,
+) -> Result<(Sums<'static>, Vec<Spectrum>)> {
+    for (&lines, &amount) in sides.iter().zip(amounts) {
+        check(lines, source.extent().size, amount, channels)?;
+    }
     let sums = Sums::accumulate(source, sides, Precision::Double)?;
-    let spectra = from_sums(&sums, amounts)?;
+    let spectra = from_sums(&sums, amounts, channels)?;
     Ok((sums, spectra))
+}
+
+/// GLRAM (Ye, 2005): each side in turn becomes the best one for the images as the other side sees them,
+/// so the error never rises. Takes the left and the right spectrum, and gives the number of iterations.
+pub fn alternate(source: &dyn Source, mean: &[f64], spectra: &mut [Spectrum; 2], most: usize) -> Result<usize> {
+    let (height, width) = (spectra[0].vectors.nrows(), spectra[1].vectors.nrows());
+    let channels = source.extent().size / (height * width);
+    let mut kept = 0.0;
+    for iteration in 1..=most {
+        for side in 0..2 {
+            let other = &spectra[1 - side].vectors;
+            let right = other.kronecker(&Matrix::identity(channels, channels));
+            let (left, right) =
+                if side == 0 { (None, Some(view(&right))) } else { (Some(view(other).transpose()), None) };
+            let sandwich = Sandwich { height, left, right, offset: None };
+            let (rows, columns) = sandwich.shape(source.extent().size)?;
+            let lines = Lines { width: columns, direction: [Direction::Rows, Direction::Columns][side] };
+            let projected = Projected { source, mean, sandwich, size: rows * columns };
+            let sums = Sums::accumulate(&projected, &[lines], Precision::Double)?;
+            let amount = Amount::Count(spectra[side].values.len());
+            let solved = from_sums(&sums, &[amount], channels)?.remove(0);
+            spectra[side] = Spectrum { total: spectra[side].total, ..solved };
+        }
+        let before = std::mem::replace(&mut kept, spectra[1].values.iter().sum());
+        if kept - before <= CONVERGED * kept {
+            return Ok(iteration);
+        }
+    }
+    Ok(most)
+}
+
+/// The centred images through one side's projection, made block by block.
+struct Projected<'a> {
+    source: &'a dyn Source,
+    mean: &'a [f64],
+    sandwich: Sandwich<'a, f64>,
+    size: usize,
+}
+
+impl Source for Projected<'_> {
+    fn extent(&self) -> Extent {
+        let whole = self.source.extent();
+        Extent {
+            size: self.size,
+            block: whole.block.min(BLOCK_VALUES.div_ceil(self.size)),
+            holds_bytes: false,
+            ..whole
+        }
+    }
+
+    fn read(&self, images: Range<usize>, visit: &mut (dyn FnMut(Images) -> Result<()> + Send)) -> Result<()> {
+        let mut values = zeroed(images.len(), self.size)?;
+        self.source.read(images, &mut |images| self.sandwich.apply(Centred::new(images, self.mean), &mut values))?;
+        visit(Images::new(&values, self.size))
+    }
 }
 
 /// `left · A · right + offset` for each image `A`; a missing factor is the identity.

@@ -122,7 +122,7 @@ impl Whitening {
         let residuals = Residuals { source, kept, classes, means: &means.means };
         let settings =
             Settings { wanted: Amount::Rank.into(), standardize: false, route: None, precision: Precision::Double };
-        let Spectrum { values, vectors, total } = match eigenfaces::fit(&residuals, settings) {
+        let Spectrum { values, vectors, total } = match eigenfaces::fit_once(&residuals, settings) {
             Err(Error::NoVariance) => return Err(Error::Invalid(NO_VARIATION.into())),
             fitted => fitted?.spectrum.scaled((residuals.kept.len() - 1) as f64 / (count - 1) as f64),
         };

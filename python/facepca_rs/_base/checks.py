@@ -1,5 +1,7 @@
 """Checks of parameters. Each error gives the value and what is allowed."""
 
+import functools
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +16,17 @@ _LARGEST = 2**48
 
 class NotFittedError(ValueError, AttributeError):
     """A model was used before ``fit``."""
+
+
+def not_fitted(message: str) -> NotFittedError:
+    """Where scikit-learn is in use, the error is also its own, which its tools catch."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
+    return NotFittedError(message) if theirs is None else _joined(theirs)(message)
+
+
+@functools.cache
+def _joined(theirs: type) -> type[NotFittedError]:
+    return type("NotFittedError", (NotFittedError, theirs), {"__reduce__": lambda error: (not_fitted, error.args)})
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int = _LARGEST) -> int:

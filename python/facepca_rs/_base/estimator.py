@@ -3,11 +3,15 @@
 import inspect
 import math
 import threading
+from copy import deepcopy
 from typing import Any, Generic, Protocol, Self, TypeVar
 
-from .checks import NotFittedError
-from .stack import Stack
-from .types import Images, Shape
+import numpy as np
+
+from .checks import not_fitted
+from .frames import check_names
+from .stack import Stack, names_of
+from .types import Array, Images, Shape
 
 
 class _HasShape(Protocol):
@@ -26,6 +30,8 @@ class Estimator(Generic[State]):
     """
 
     _state: State | None = None
+    #: The column names of the data frame that was fitted on.
+    _names: Array | None = None
     _needs_labels = False
 
     @classmethod
@@ -65,12 +71,15 @@ class Estimator(Generic[State]):
         lock: threading.RLock = vars(self).setdefault("_own_lock", threading.RLock())
         return lock
 
-    def _assign(self, state: State | None) -> None:
+    def _assign(self, state: State | None, names: Array | None = None) -> None:
         with self._lock:
-            self._state = state
+            self._state, self._names = state, names
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).copy().items() if name != "_own_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: aligned(value) for name, value in state.items()})
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
@@ -83,15 +92,28 @@ class Estimator(Generic[State]):
     @property
     def _fitted(self) -> State:
         if self._state is None:
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+            raise not_fitted(f"this {type(self).__name__} is not fitted yet: call fit first")
         return self._state
 
     def _stack(self, images: Images) -> Stack:
-        return Stack(images, self._fitted.shape, type(self).__name__)
+        shape = self._fitted.shape
+        check_names(self._names, names_of(images))
+        return self._as_stack(images, shape, type(self).__name__)
+
+    @staticmethod
+    def _as_stack(images: Images, shape: Shape, owner: str) -> Stack:
+        return Stack(images, shape, owner)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The column names, after a fit on a data frame."""
+        if self._names is None:
+            raise AttributeError(f"this {type(self).__name__} was not fitted on a data frame with named columns")
+        return self._names
 
     @property
     def image_shape_(self) -> Shape:
-        """(H, W), or (D,) after a fit on flat rows."""
+        """(H, W) or (H, W, 3), or (D,) after a fit on flat rows."""
         return self._fitted.shape
 
     @property
@@ -108,4 +130,17 @@ def clone(estimator: Any) -> Any:
     if hasattr(estimator, "__sklearn_clone__"):
         return estimator.__sklearn_clone__()
     params = estimator.get_params(deep=False)
-    return type(estimator)(**{name: clone(value) for name, value in params.items()})
+    made = type(estimator)(**{name: clone(value) for name, value in params.items()})
+    # scikit-learn's own clone carries these two settings over as well.
+    for name in {"_sklearn_output_config", "_metadata_request"}.intersection(vars(estimator)):
+        setattr(made, name, deepcopy(getattr(estimator, name)))
+    return made
+
+
+def aligned(value: Any) -> Any:
+    """With every array at an address that the core can borrow. Dask delivers a scattered model's at any address."""
+    if isinstance(value, np.ndarray):
+        return value if value.flags.aligned else value.copy()
+    if isinstance(value, tuple | list) and (hasattr(value, "_make") or type(value) in (tuple, list)):
+        return getattr(value, "_make", type(value))(map(aligned, value))
+    return value

@@ -14,6 +14,7 @@ from .types import Array, Images, Shape
 BLOCK_BYTES = 32 << 20
 
 _UINT8, _FLOAT32, _FLOAT64 = np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float64)
+_LUMA = (19595, 38470, 7471)
 _BORROWED = {_UINT8, np.dtype(np.uint16), _FLOAT32, _FLOAT64}
 
 
@@ -26,15 +27,21 @@ class Stack:
 
     def __init__(self, images: Images, model_shape: Shape | None = None, owner: str = "the model") -> None:
         if isinstance(images, Stack):
-            images, model_shape = images._given, model_shape or images.shape
+            images, model_shape, frame = images._given, model_shape or images.shape, images.frame
+        else:
+            frame = images if hasattr(images, "columns") else None
+        #: The data frame that these rows came as, if they did.
+        self.frame: Any = frame
         source = images if type(images) is np.ndarray else _as_source(images)
         self.given_shape: Shape = tuple(source.shape)
-        if self.given_shape == model_shape and len(model_shape) == 2:
+        if self.given_shape == model_shape and len(model_shape) > 1:
             source = np.asarray(source[...])[None]
         if model_shape is not None and self.given_shape[:1] == (0,):
             # A fitted model gives an empty result for an empty batch, whose own shape says nothing.
             source, self.shape = np.empty((0, *model_shape), source.dtype), model_shape
         else:
+            if model_shape is None:
+                _refuse_lone_colour_image(tuple(source.shape))
             self.shape = _image_shape(tuple(source.shape))
         self.count: int = source.shape[0]
         self.size = math.prod(self.shape)
@@ -108,13 +115,46 @@ class Stack:
         runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
         return Stack(np.concatenate([np.asarray(self._given[run[0] : run[-1] + 1]) for run in runs]), self.shape)
 
-    def require_images(self, user: str) -> tuple[int, int]:
-        if len(self.shape) != 2:
+    def require_images(self, user: str, colour: bool = False) -> Shape:
+        if len(self.shape) == 3 and not colour:
+            raise ValueError(f"{user} needs grey images of shape (N, H, W), got {self.given_shape}: use read_images")
+        if len(self.shape) == 1:
             raise ValueError(
                 f"{user} needs images of shape (N, H, W), got {self.given_shape}: "
                 "pass one image as X[None], and flat rows as X.reshape(-1, H, W)"
             )
-        return self.shape[0], self.shape[1]
+        return self.shape
+
+    @property
+    def names(self) -> Array | None:
+        return names_of(self)
+
+
+def names_of(images: Images) -> Array | None:
+    """A data frame's column names, if all are text."""
+    columns = list(getattr(images.frame if isinstance(images, Stack) else images, "columns", []))
+    return np.array(columns, object) if columns and all(isinstance(name, str) for name in columns) else None
+
+
+def grey_stack(images: Images, model_shape: Shape | None = None, owner: str = "the model") -> Stack:
+    """A stack in which colour images have become their luma."""
+    source: Any
+    if isinstance(images, Stack):
+        source = images._given if len(images.shape) == 3 else images
+    else:
+        source = images if hasattr(images, "columns") else _as_source(images)
+    shape = tuple(getattr(source, "given_shape", source.shape))
+    if shape[-1:] == (3,) and (len(shape) == 4 or (shape[:2] == model_shape and shape[1:] != model_shape)):
+        source = luma(np.asarray(source[...]))
+    return Stack(source, model_shape, owner)
+
+
+def luma(colours: Array) -> Array:
+    """By ITU-R 601, with Pillow's weights, so that bytes come out as they do from a picture file."""
+    if colours.dtype != np.uint8:
+        return np.asarray(colours @ (np.array(_LUMA, np.result_type(colours, np.float32)) / 65536))
+    weighted = sum(colours[..., channel] * np.uint32(weight) for channel, weight in enumerate(_LUMA))
+    return np.asarray((weighted + 32768) >> 16, np.uint8)
 
 
 def empty(shape: Shape, dtype: Any) -> Array:
@@ -183,17 +223,23 @@ def _stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return _UINT8 if dtype.kind == "b" else native if native in _BORROWED else _FLOAT64
 
 
+def _refuse_lone_colour_image(shape: Shape) -> None:
+    # Nobody's pictures are that tall and three pixels wide.
+    if len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) >= 48:
+        raise ValueError(
+            f"got shape {shape}, which looks like one colour image: pass a stack, (N, H, W, 3). "
+            f"If these are grey images {shape[2]} pixels wide, pass X[..., None]"
+        )
+
+
 def _image_shape(shape: Shape) -> Shape:
     if len(shape) == 4 and shape[3] == 1:
         shape = shape[:3]
     if shape[:1] == (0,):
         raise ValueError(f"no images: got 0 samples (shape={shape})")
-    if len(shape) == 4:
-        raise ValueError(
-            f"expected grey images of shape (N, H, W), got {shape}: convert colour to grey first, "
-            "for example with X[..., :3] @ [0.299, 0.587, 0.114]"
-        )
-    if len(shape) not in (2, 3):
+    if len(shape) == 4 and shape[3] != 3:
+        raise ValueError(f"expected grey images, (N, H, W), or colour ones with 3 channels last, got {shape}")
+    if len(shape) not in (2, 3, 4):
         raise ValueError(
             f"expected images of shape (N, H, W) or (N, D), got {shape}. "
             "Reshape your data, with X[None] for a single image"
@@ -205,10 +251,15 @@ def _image_shape(shape: Shape) -> Shape:
 
 def _check_fits(shape: Shape, model_shape: Shape, owner: str, given: Shape) -> None:
     size, expected = math.prod(shape), math.prod(model_shape)
-    if size == expected and len(shape) != len(model_shape):
+    if size == expected and len(shape) != len(model_shape) and 1 in (len(shape), len(model_shape)):
         return
     message = f"X has {size} features, but {owner} is expecting {expected} features as input"
-    if len(model_shape) == 2:
-        fix = "convert a colour image to grey" if given[2:] in ((3,), (4,)) else "resize, as read_images(size=) does"
+    if len(model_shape) > 1:
+        is_colour = 3 in (len(shape), len(model_shape)) or given[2:] in ((3,), (4,))
+        fix = "make both grey, or both colour" if is_colour else "resize, as read_images(size=) does"
         message = f"got shape {given}, but {owner} is expecting images of {model_shape}, or {expected} features: {fix}"
+    elif given[-1] == expected:
+        message += (
+            f". It read its first, 2-D input as rows of {expected} values; if that was one image, pass it as X[None]"
+        )
     raise ValueError(message)

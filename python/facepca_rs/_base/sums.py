@@ -1,10 +1,11 @@
 """The mergeable sums that one call, a stream and a cluster all build."""
 
+import math
 from typing import NamedTuple
 
 from .. import _core
 from .stack import Stack
-from .types import Array
+from .types import Array, Shape
 
 #: The images' width, and whether the scatter is between their rows.
 Side = tuple[int, bool]
@@ -34,9 +35,9 @@ def accumulate(stack: Stack, sides: list[Side], earlier: Sums | None = None) -> 
     return Sums(*_core.accumulate(stack.narrowed(), sides, earlier))
 
 
-def image_sides(shape: tuple[int, int], side: str) -> list[Side]:
-    """The scatters that 2DPCA's ``side`` needs, the left one first."""
-    return [(shape[1], name == "left") for name in ("left", "right") if side in (name, "both")]
+def image_sides(shape: Shape, side: str) -> list[Side]:
+    """The scatters that 2DPCA's ``side`` needs, the left one first. A colour row is its pixels' channels in turn."""
+    return [(math.prod(shape[1:]), name == "left") for name in ("left", "right") if side in (name, "both")]
 
 
 def pixel_sides(size: int, copies: int = 2) -> list[Side]:

@@ -41,6 +41,7 @@ def read(
     to_evaluate: bool = False,
     to_report: bool = False,
     quiet: bool = False,
+    color: bool = False,
 ) -> Data:
     """For an evaluation, labels must not choose the subjects, and a picture without one stays as a blank crop."""
     from ..datasets.faces import Faces, cropped_faces, photographs_of, subject_faces
@@ -55,7 +56,7 @@ def read(
                 "facepca info lists them."
             )
         if not (data.usual_side() > LARGEST_CROP if photos is None else photos):
-            return Data(cropped_faces(data, shape), None, {})
+            return Data(cropped_faces(data, shape, color=color), None, {})
         alignment = Alignment().sized(shape)
         photographs = photographs_of(data, alignment)
         if not any(photograph.faces for photograph in photographs):

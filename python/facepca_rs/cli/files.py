@@ -80,9 +80,9 @@ def of_crops(model: Any) -> Any:
 
 
 def picture_size(model: Any, path: Path) -> tuple[int, int]:
-    if len(model.image_shape_) != 2:
+    if len(model.image_shape_) < 2:
         raise ValueError(f"{path}: the model was fitted on flat rows, so it has no picture size")
-    height, width = model.image_shape_
+    height, width = model.image_shape_[:2]
     return height, width
 
 

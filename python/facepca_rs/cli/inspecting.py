@@ -38,6 +38,7 @@ def reconstruct(
     size: options.Size = None,
     person: options.Person = None,
     photos: options.FindFaces = False,
+    color: Annotated[bool, Option("--color", help="Fit the eigenfaces of a data set in colour.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild pictures from a few components, and write each beside its original."""
@@ -46,18 +47,20 @@ def reconstruct(
         raise ValueError(f"{output}: the result is a PNG picture, so its name must end in .png")
     files.check_output(output, "picture", files.is_our_picture)
     with terminal.progress_bar():
-        model, alignment = _decomposition(source, size, person, photos)
+        model, alignment = _decomposition(source, size, person, photos, color)
         paths = find_images(images)
         if alignment:
             originals = np.array([subject_of(path, None, alignment) for path in paths])
         else:
-            originals = read_images(paths, files.picture_size(model, source))
+            originals = read_images(paths, files.picture_size(model, source), color=len(model.image_shape_) == 3)
         with blaming(source):
             rebuilt = [model.reconstruct(originals, amount) for amount in amounts]
     sheet = np.vstack(list(np.concatenate([originals, *rebuilt], axis=2)))
     files.write_picture(output, Image.fromarray(sheet.round().clip(0, 255).astype(np.uint8)))
 
-    errors = np.transpose([np.sqrt(np.mean((images - originals) ** 2, axis=(1, 2))) for images in rebuilt]).tolist()
+    errors = np.transpose(
+        [np.sqrt(np.mean((images - originals) ** 2, axis=tuple(range(1, images.ndim)))) for images in rebuilt]
+    ).tolist()
     if as_json:
         return terminal.show_json(
             [
@@ -73,9 +76,11 @@ def reconstruct(
     return terminal.say(f"Wrote {output}")
 
 
-def _decomposition(source: Path, size: str | None, person: str | None, photos: bool) -> tuple[Any, Alignment | None]:
+def _decomposition(
+    source: Path, size: str | None, person: str | None, photos: bool, color: bool
+) -> tuple[Any, Alignment | None]:
     if not _is_meant_as_model(source):
-        faces, alignment, _ = reading.read(source, size, person, photos)
+        faces, alignment, _ = reading.read(source, size, person, photos, color=color)
         with blaming(source):
             return Eigenfaces().fit(faces.images), alignment
     model = load(source)

@@ -15,7 +15,6 @@ _IMAGE_NAMES = {"fea", "x", "images", "faces", "data"}
 #: These have a value for each picture too, and are never the person.
 _OTHER_FACTS = {"age", "ages", "sex", "gender", "pose", "angle", "light", "session", "emotion", "expression", "index"}
 _SIDE_NAMES = (("height", "width"), ("h", "w"), ("rows", "cols"), ("nrow", "ncol"))
-_LUMA = (0.299, 0.587, 0.114)
 
 
 class Variable(NamedTuple):
@@ -40,7 +39,7 @@ Variables = dict[str, Variable]
 
 
 def faces_of(source: str, variables: Variables, *, is_matlab: bool) -> tuple[Array, Array]:
-    """Images, (N, H, W), and labels, in the file's order."""
+    """Images, (N, H, W) or (N, H, W, 3), and labels, in the file's order."""
     with blaming(source):
         image_name, labels = _choose(variables)
     with blaming(f"{source}: variable {image_name!r}"):
@@ -134,9 +133,7 @@ def _as_images(values: Array, count: int, sides: Size | None, is_matlab: bool) -
     if images is not None and images.ndim == 3:
         return images
     if images is not None and images.ndim == 4 and 3 in (images.shape[1], images.shape[3]):
-        colours = images if images.shape[3] == 3 else np.moveaxis(images, 1, 3)
-        grey = np.einsum("nhwc,c->nhw", colours, np.array(_LUMA, np.result_type(images, np.float32)))
-        return np.asarray(grey.round().astype(np.uint8) if images.dtype == np.uint8 else grey)
+        return images if images.shape[3] == 3 else np.moveaxis(images, 1, 3)
     raise ValueError(f"its shape {values.shape} is not that of {count} grey or RGB images")
 
 

@@ -38,7 +38,7 @@ class Faces(Generic[Images]):
         return len(self.paths)
 
     def __repr__(self) -> str:
-        count, height, width = self.images.shape
+        count, height, width = self.images.shape[:3]
         people = len(np.unique(self.labels))
         return f"<Faces: {count} of {people} people, {height} × {width}, {len(self.skipped)} skipped>"
 
@@ -50,6 +50,7 @@ def load_faces(
     size: Size | None = None,
     lazy: Literal[False] = False,
     person: Pattern = None,
+    color: bool = False,
     find_faces: bool = False,
     finder: Finder = None,
 ) -> Faces[Array]: ...
@@ -60,6 +61,7 @@ def load_faces(
     size: Size | None = None,
     lazy: bool,
     person: Pattern = None,
+    color: bool = False,
     find_faces: bool = False,
     finder: Finder = None,
 ) -> Faces[Any]: ...
@@ -69,6 +71,7 @@ def load_faces(
     size: Size | None = None,
     lazy: bool = False,
     person: Pattern = None,
+    color: bool = False,
     find_faces: bool = False,
     finder: Finder = None,
 ) -> Faces[Any]:
@@ -89,6 +92,8 @@ def load_faces(
     person
         For a folder or an archive whose layout can be read in more than one way: a regular expression
         that is searched for in each picture's relative path. Its group 1 is the person.
+    color
+        Give RGB bytes, (N, H, W, 3), and not grey.
     find_faces, finder
         Take the pictures as photographs, and give each one's subject, aligned, at 80 × 64 or ``size``. Those
         with no face or no clear subject are listed in ``skipped``. ``finder`` is as for ``find_faces``.
@@ -102,24 +107,26 @@ def load_faces(
     size = checked_size(size)
     if finder is not None and not find_faces:
         raise ValueError("a finder is used only with find_faces=True")
+    if flag("color", color) and find_faces:
+        raise ValueError("aligned faces are grey: give color=True or find_faces=True, not both")
     with open_data_set(path, person) as data:
         if not flag("find_faces", find_faces):
-            return cropped_faces(data, size, lazy)
+            return cropped_faces(data, size, lazy, color)
         alignment = Alignment().sized(size)
         photographs = photographs_of(data, alignment, finder)
     with blaming(path):
         return subject_faces(data, photographs, alignment)
 
 
-def cropped_faces(data: DataSet, size: Size | None, lazy: bool = False) -> Faces[Any]:
+def cropped_faces(data: DataSet, size: Size | None, lazy: bool = False, color: bool = False) -> Faces[Any]:
     images: Array | LazyImages
     if data.images is not None:
-        images = fitted_stack(data.paths[0].rpartition("#")[0], data.images, size)
+        images = fitted_stack(data.paths[0].rpartition("#")[0], data.images, size, color)
         progress.report("Reading images", 1.0)
     elif lazy and data.jobs is file_jobs:
-        images = LazyImages(data.paths, size)
+        images = LazyImages(data.paths, size, color)
     else:
-        images = stack(data.paths, data.jobs(data.paths), size)
+        images = stack(data.paths, data.jobs(data.paths), size, color)
     return Faces(images, data.labels, data.paths, data.skipped)
 
 

@@ -45,7 +45,7 @@ class DataSet(NamedTuple):
     def usual_side(self) -> float:
         """The median of the longer sides of a few pictures from all over the set."""
         if self.images is not None:
-            return int(max(self.images.shape[1:]))
+            return int(max(self.images.shape[1:3]))
         some = self.paths[:: -(-len(self.paths) // 15)]
         return float(np.median([max(open_image(some[at], io.BytesIO(read())).size) for at, read in self.jobs(some)]))
 

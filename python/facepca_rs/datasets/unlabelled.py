@@ -46,16 +46,17 @@ def holds_images(path: Path) -> bool:
     return False
 
 
-def read_images(paths: Any, size: Size | None = None) -> Array:
+def read_images(paths: Any, size: Size | None = None, *, color: bool = False) -> Array:
     """Upright grey pixels, (N, H, W), on the scale 0…255, from image files, Pillow images or arrays.
 
     The result is uint8, or float32 if any picture has more than 8 bits. With `size`, (height, width), each
     picture is scaled to cover it and cropped to the centre; without, all must be of one size.
+    With `color`, the result is RGB bytes, (N, H, W, 3).
     """
     size, pictures = checked_size(size), named_pictures(paths)
     if not pictures:
-        return np.empty((0, *(size or (0, 0))), np.uint8)
-    return stack([name for name, _ in pictures], enumerate(read for _, read in pictures), size)
+        return np.empty((0, *(size or (0, 0)), *[3] * color), np.uint8)
+    return stack([name for name, _ in pictures], enumerate(read for _, read in pictures), size, color)
 
 
 def _as_strings(paths: StrPath | Iterable[StrPath]) -> list[str]:

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .. import _core
+from .._base.checks import one_of
 from .._base.estimator import Estimator, State
+from .._base.frames import CONTAINERS, as_frame, chosen_container
 from .._base.stack import Stack, empty
 from .._base.types import Array, Images
 
@@ -41,10 +43,22 @@ class Transformer(Estimator[State], ABC):
     @abstractmethod
     def _n_features_out(self) -> int: ...
 
-    def transform(self, X: Images) -> Array:
-        """The features, (N, features). One (H, W) image counts as a stack of one."""
+    def transform(self, X: Images) -> Any:
+        """The features, (N, features). One image counts as a stack of one."""
         stack = self._stack(X)
-        return self._transform(stack, stack.dtype)
+        features = self._transform(stack, stack.dtype)
+        container = chosen_container(getattr(self, "_sklearn_output_config", {}).get("transform"))
+        return (
+            features
+            if container == "default"
+            else as_frame(container, features, self.get_feature_names_out(), stack.frame)
+        )
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Make ``transform`` give ``"pandas"`` or ``"polars"`` data frames, or arrays again with ``"default"``."""
+        if transform is not None:
+            self._sklearn_output_config = {"transform": one_of("transform", transform, CONTAINERS)}
+        return self
 
     def _transform(self, stack: Stack, dtype: np.dtype[Any]) -> Array:
         if stack.block >= stack.count:
@@ -74,11 +88,18 @@ class Transformer(Estimator[State], ABC):
         """The estimator that the user knows these features as."""
         return self
 
-    def fit_transform(self, X: Images, y: Any = None) -> Array:
+    def fit_transform(self, X: Images, y: Any = None) -> Any:
         stack = Stack(X)
         return self.fit(stack, y).transform(stack)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        if input_features is not None:
+            if self._names is not None and not np.array_equal(self._names, input_features):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to {self.n_features_in_}, got {len(input_features)}"
+                )
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{index}" for index in range(self._n_features_out)], dtype=object)
 

@@ -7,9 +7,11 @@ import numpy as np
 
 from .._base.checks import amount
 from .._base.estimator import clone
+from .._base.frames import check_names
 from .._base.stack import Stack
 from .._base.sums import Side, Sums, accumulate
 from .._base.types import Array, Images, Shape
+from ..pictures.unflattening import is_one_picture
 from .base import Transformer
 
 
@@ -20,6 +22,12 @@ class Spectrum(NamedTuple):
     total: float
     #: The part of the total that belongs to skipped directions.
     skipped: float = 0.0
+    #: The variance in all directions but the kept ones, where it was measured because a difference would cancel.
+    measured_rest: float | None = None
+
+    @property
+    def rest(self) -> float:
+        return max(self.total - float(self.variances.sum()), 0) if self.measured_rest is None else self.measured_rest
 
     def skipping(self, count: int) -> "Spectrum":
         return Spectrum(self.variances[count:], self.vectors[count:], self.total, float(self.variances[:count].sum()))
@@ -39,6 +47,8 @@ class Decomposed(NamedTuple):
     sums: Sums | None
     #: The parameters that the spectra go with, whatever ``set_params`` has done since.
     settings: dict[str, Any]
+    #: Of an iterated fit.
+    iterations: int = 0
 
 
 class Decomposition(Transformer[Decomposed]):
@@ -54,7 +64,7 @@ class Decomposition(Transformer[Decomposed]):
         """The scatter matrices to accumulate."""
 
     @abstractmethod
-    def _solve(self, sums: Sums, settings: dict[str, Any]) -> list[Any]: ...
+    def _solve(self, sums: Sums, shape: Shape, settings: dict[str, Any]) -> list[Any]: ...
 
     def partial_fit(self, X: Images, y: Any = None) -> Self:
         """Add a batch of any size. The eigenproblem is solved when a result is next asked for.
@@ -64,12 +74,15 @@ class Decomposition(Transformer[Decomposed]):
         settings = self._settings()
         with self._lock:
             before = self._state
-            stack = Stack(X) if before is None else self._stack(X)
+            stack = _first_batch(X) if before is None else self._stack(X)
+            if not stack.count:
+                return self
             sides, earlier = self._sides(stack), None if before is None else self._continued_sums()
             if earlier is not None and earlier.sides != sides:
                 raise ValueError("side has changed since the first batch: set it back, or start a new model")
             dtype = stack.dtype if before is None else np.promote_types(stack.dtype, before.dtype)
-            self._state = _unsolved(stack.shape, dtype.name, accumulate(stack, sides, earlier), settings)
+            state = _unsolved(stack.shape, dtype.name, accumulate(stack, sides, earlier), settings)
+            self._assign(state, stack.names if before is None else self._names)
         return self
 
     def merge(self, other: Self) -> Self:
@@ -86,6 +99,8 @@ class Decomposition(Transformer[Decomposed]):
         for name in self._summed_with:
             if any(part._fitted.settings[name] != settings[name] for part in parts):
                 raise ValueError(f"cannot merge models that differ in {name}")
+        check_names(parts[0]._names, parts[-1]._names)
+        merged._names = parts[0]._names
         sums = [part._continued_sums() for part in parts]
         dtype = np.promote_types(first.dtype, last.dtype).name
         merged._state = _unsolved(first.shape, dtype, sums[0].merge(sums[1]) if sums[1:] else sums[0], settings)
@@ -104,10 +119,12 @@ class Decomposition(Transformer[Decomposed]):
         self._assign(self.fit(stack)._fitted._replace(sums=None))
         return self
 
-    def _keep(self, stack: Stack, mean: Array, spectra: list[Any], sums: Sums | None) -> None:
+    def _keep(self, stack: Stack, mean: Array, spectra: list[Any], sums: Sums | None, iterations: int = 0) -> None:
         dtype = stack.dtype.name
         kept = [Spectrum(*spectrum).with_vectors_as(dtype) for spectrum in spectra]
-        self._assign(Decomposed(stack.shape, dtype, stack.count, mean, kept, sums, self._settings()))
+        self._assign(
+            Decomposed(stack.shape, dtype, stack.count, mean, kept, sums, self._settings(), iterations), stack.names
+        )
 
     @property
     def _spectra(self) -> list[Spectrum]:
@@ -117,7 +134,7 @@ class Decomposition(Transformer[Decomposed]):
         # The current parameters count, so a wrong n_components can be mended without losing the sums.
         settings = self._settings()
         settings |= {name: state.settings[name] for name in self._summed_with}
-        solved = self._solve(self._continued_sums(state), settings)
+        solved = self._solve(self._continued_sums(state), state.shape, settings)
         spectra = [Spectrum(*spectrum).with_vectors_as(state.dtype) for spectrum in solved]
         with self._lock:
             if self._state is state:
@@ -135,6 +152,21 @@ class Decomposition(Transformer[Decomposed]):
     @property
     def n_samples_seen_(self) -> int:
         return self._fitted.images
+
+
+def _first_batch(images: Images) -> Stack:
+    stack = Stack(images)
+    if (
+        len(stack.given_shape) == 2
+        and stack.frame is None
+        and stack.count <= 5000
+        and is_one_picture(stack.read(0, stack.count))
+    ):
+        raise ValueError(
+            f"this first batch, of shape {stack.given_shape}, looks like one image: pass it as X[None]. "
+            "If it is rows of values, pass X[:, None]"
+        )
+    return stack
 
 
 def _unsolved(shape: Shape, dtype: str, sums: Sums, settings: dict[str, Any]) -> Decomposed:

@@ -8,11 +8,13 @@ from .. import _core
 from .._base import checks
 from .._base.stack import Stack, empty
 from .._base.sums import Side, Sums, pixel_sides
-from .._base.types import Amount, Array, Images
+from .._base.types import Amount, Array, Images, Shape
 from .decomposition import Decomposition, Spectrum, leading
 
 #: Up to this many pixels the sums (8 MB) are kept unasked, so that the model can be continued.
 _SMALL_SUMS = 1024
+#: Values that are rebuilt at a time to measure a distance.
+_BLOCK_VALUES = 1 << 21
 
 
 class Eigenfaces(Decomposition):
@@ -21,8 +23,8 @@ class Eigenfaces(Decomposition):
     Parameters
     ----------
     n_components
-        A count, a fraction of the variance (the fewest components that reach it), or None for the
-        numerical rank.
+        A count, a fraction of the variance (the fewest components that reach it), None for the
+        numerical rank, or ``"mle"`` for the count that the data make likeliest (Minka, 2000).
     whiten
         Scale the features to unit variance. A direction of zero variance gives zeros.
     standardize
@@ -45,7 +47,7 @@ class Eigenfaces(Decomposition):
 
     def __init__(
         self,
-        n_components: Amount = None,
+        n_components: Amount | str = None,
         *,
         whiten: bool = False,
         standardize: bool = False,
@@ -61,7 +63,7 @@ class Eigenfaces(Decomposition):
     def _settings(self) -> dict[str, Any]:
         checks.one_of("solver", self.solver, ("auto", "gram", "covariance", "passes"))
         return {
-            "n_components": checks.amount(self.n_components),
+            "n_components": "mle" if str(self.n_components) == "mle" else checks.amount(self.n_components),
             "whiten": checks.flag("whiten", self.whiten),
             "standardize": checks.flag("standardize", self.standardize),
             "skip": checks.whole_number("skip", self.skip, least=0),
@@ -74,16 +76,15 @@ class Eigenfaces(Decomposition):
             pixel_sides(stack.size)
         mean, spectrum, sums = _core.fit_eigenfaces(
             stack.narrowed(),
-            settings["n_components"],
+            _to_solve(settings, stack.count, stack.size),
             settings["skip"],
             settings["standardize"],
             self.solver,
             stack.dtype == np.float32,
         )
         keep_sums = self.solver == "covariance" or stack.size <= _SMALL_SUMS
-        self._keep(
-            stack, mean, [Spectrum(*spectrum).skipping(settings["skip"])], Sums(*sums) if sums and keep_sums else None
-        )
+        kept = _with_rest(_kept(Spectrum(*spectrum), settings, stack.count), stack, mean, settings)
+        self._keep(stack, mean, [kept], Sums(*sums) if sums and keep_sums else None)
         return self
 
     def _sides(self, stack: Stack) -> list[Side]:
@@ -94,9 +95,9 @@ class Eigenfaces(Decomposition):
             )
         return pixel_sides(stack.size, copies=2 if self._state is None else 1)
 
-    def _solve(self, sums: Sums, settings: dict[str, Any]) -> list[Any]:
-        skip = settings["skip"]
-        return [Spectrum(*_core.solve_eigenfaces(sums, settings["n_components"], skip)).skipping(skip)]
+    def _solve(self, sums: Sums, shape: Shape, settings: dict[str, Any]) -> list[Any]:
+        solved = _core.solve_eigenfaces(sums, _to_solve(settings, sums.images, sums.first.size), settings["skip"])
+        return [_kept(Spectrum(*solved), settings, sums.images)]
 
     def _coordinates(self, rows: Array, count: int | None, dtype: np.dtype[Any]) -> tuple[Array, Array | None]:
         """Unwhitened features, and the weight that standardising gave each image."""
@@ -142,12 +143,65 @@ class Eigenfaces(Decomposition):
     def distance_from_face_space(self, X: Images) -> Array:
         """Each image's Euclidean distance from its reconstruction, (N,). It is large for what is no face."""
         stack = self._stack(X)
-        distances = np.empty(stack.count, stack.dtype)
-        # Measured from the reconstruction, because the difference of two squared lengths would cancel.
-        for place, rows in stack.blocks(most=max(1, (1 << 21) // stack.size)):
-            rebuilt = self.reconstruct(rows.reshape(-1, *stack.shape)).reshape(rows.shape)
-            distances[place] = _core.paired_distances(rows, rebuilt, "euclidean", 0)
-        return distances
+        blocks = stack.blocks(most=max(1, _BLOCK_VALUES // stack.size))
+        return np.concatenate([self._decomposed(rows, stack.dtype)[1] for _, rows in blocks]).astype(stack.dtype)
+
+    def _decomposed(self, rows: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+        """Unwhitened features on the images' own scale, and distances from face space."""
+        features, weights = self._coordinates(rows, None, dtype)
+        if weights is not None:
+            features /= weights[:, None]
+        return features, _distances(rows, features, self._spectra[0].vectors, self._fitted.mean, dtype)
+
+    def score_samples(self, X: Images) -> Array:
+        """Each image's log-likelihood under probabilistic PCA, (N,). No D × D matrix is formed."""
+        stack, (variances, noise) = self._stack(X), self._gaussian(needs_density=True)
+        blocks = (
+            self._decomposed(rows, np.dtype(float)) for _, rows in stack.blocks(max(1, _BLOCK_VALUES // stack.size))
+        )
+        scores = [_core.log_densities(*parts, variances.tolist(), noise, stack.size) for parts in blocks]
+        return np.concatenate(scores).astype(stack.dtype)
+
+    def score(self, X: Images, y: Any = None) -> float:
+        """The images' mean log-likelihood."""
+        return float(self.score_samples(X).mean(dtype=float))
+
+    def get_covariance(self) -> Array:
+        """The model's (D, D) covariance: the components' variances along them, and ``noise_variance_`` elsewhere."""
+        variances, noise = self._gaussian()
+        return self._along_and_across(variances, noise)
+
+    def get_precision(self) -> Array:
+        """The inverse of ``get_covariance()``."""
+        variances, noise = self._gaussian(needs_density=True)
+        return self._along_and_across(1 / variances, 1 / noise if noise else 0)
+
+    def _gaussian(self, needs_density: bool = False) -> tuple[Array, float]:
+        """The variances along the components, and the noise variance."""
+        state, spectrum, noise = self._fitted, self._spectra[0], self.noise_variance_
+        if state.settings["standardize"]:
+            raise ValueError("with standardize=True the model is no Gaussian of the images, so it has no likelihood")
+        variances = np.maximum(spectrum.variances, noise)
+        if needs_density and not (variances[-1] and (noise or len(variances) == state.mean.size)):
+            raise ValueError(
+                "these components leave no variance for the noise, so the model has no density: keep fewer"
+            )
+        return variances, noise
+
+    def _along_and_across(self, along: Array, across: float) -> Array:
+        basis = self._spectra[0].vectors
+        matrix = empty((basis.shape[1],) * 2, self._fitted.dtype)
+        _core.expand(np.ascontiguousarray(basis.T * (along - across)), basis, np.zeros(len(matrix)), matrix)
+        matrix.flat[:: len(matrix) + 1] += across
+        return matrix
+
+    @property
+    def noise_variance_(self) -> float:
+        """The mean of the min(N, D) − k variances that were not kept."""
+        state, spectrum = self._fitted, self._spectra[0]
+        others = min(state.images, state.mean.size) - len(spectrum.variances)
+        is_rounding = spectrum.measured_rest is None and spectrum.rest < 1e-13 * spectrum.total
+        return 0.0 if is_rounding or not others else spectrum.rest / others
 
     @property
     def n_components_(self) -> int:
@@ -181,3 +235,49 @@ class Eigenfaces(Decomposition):
     @property
     def singular_values_(self) -> Array:
         return self._typed(np.sqrt(self._spectra[0].variances * (self._fitted.images - 1)))
+
+
+def _to_solve(settings: dict[str, Any], count: int, size: int) -> Amount:
+    amount: Amount | str = settings["n_components"]
+    if not isinstance(amount, str):
+        return amount
+    if count < size or settings["skip"]:
+        raise ValueError(
+            f'n_components="mle" needs no skip, and as many images as pixels: got {count} of {size} pixels'
+        )
+    return None
+
+
+def _kept(spectrum: Spectrum, settings: dict[str, Any], count: int) -> Spectrum:
+    if settings["n_components"] != "mle":
+        return spectrum.skipping(settings["skip"])
+    variances, vectors = spectrum[:2]
+    rank = _core.likeliest_rank(np.pad(variances, (0, vectors.shape[1] - len(variances))).tolist(), count)
+    return Spectrum(variances[:rank], vectors[:rank].copy(), spectrum.total, 0.0, float(variances[rank:].sum()))
+
+
+def _with_rest(spectrum: Spectrum, stack: Stack, mean: Array, settings: dict[str, Any]) -> Spectrum:
+    """Beside a huge variance, the total less the kept ones has no digits left. Then the rest is measured."""
+    is_truncated = settings["n_components"] not in (None, "mle") and spectrum.variances[-1] > 0
+    if (
+        not is_truncated
+        or settings["standardize"]
+        or len(spectrum.variances) >= min(stack.count - 1, stack.size)
+        or spectrum.rest > 1e-6 * spectrum.total
+    ):
+        return spectrum
+    rest = 0.0
+    for _, rows in stack.blocks(most=max(1, _BLOCK_VALUES // stack.size)):
+        features = _core.project(rows, mean, None, spectrum.vectors, False)
+        rest += float(np.square(_distances(rows, features, spectrum.vectors, mean, np.dtype(float))).sum()) / (
+            stack.count - 1
+        )
+    rounding = (64 * np.finfo(float).eps) ** 2 * (spectrum.total + float(mean @ mean))
+    return spectrum._replace(measured_rest=rest if rest > rounding else 0.0)
+
+
+def _distances(rows: Array, features: Array, basis: Array, mean: Array, dtype: np.dtype[Any]) -> Array:
+    """Measured from the reconstruction, because the difference of two squared lengths would cancel."""
+    rebuilt = empty(rows.shape, dtype)
+    _core.expand(features, basis, mean, rebuilt)
+    return _core.paired_distances(rows, rebuilt, "euclidean", 0)

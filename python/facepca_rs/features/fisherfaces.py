@@ -49,7 +49,9 @@ class Fisherfaces(Transformer[Discriminants]):
         stack = Stack(X)
         _, people = numbered(as_labels(y, stack.count))
         mean, spectrum = _core.fit_fisherfaces(stack, people.tolist(), amount, shrinkage)
-        self._state = Discriminants(stack.shape, mean, Spectrum(*spectrum).with_vectors_as(stack.dtype.name))
+        self._assign(
+            Discriminants(stack.shape, mean, Spectrum(*spectrum).with_vectors_as(stack.dtype.name)), stack.names
+        )
         return self
 
     def _traits(self, people: int) -> Traits:

@@ -40,7 +40,7 @@ class Foreign(Transformer[Adapted]):
 
     @property
     def _n_features_out(self) -> int:
-        return self.transform(np.zeros((1, *self._fitted.shape))).size
+        return self._transform_rows(np.zeros((1, self.n_features_in_)), np.dtype(float)).size
 
     def _traits(self, people: int) -> Traits:
         # It may rescale the pixels itself.

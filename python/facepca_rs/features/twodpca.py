@@ -10,7 +10,7 @@ from .. import _core
 from .._base import checks
 from .._base.stack import Stack, empty
 from .._base.sums import Side, Sums, image_sides
-from .._base.types import Amount, Array, Images
+from .._base.types import Amount, Array, Images, Shape
 from ..primitives import by_column
 from .base import Traits
 from .decomposition import Decomposition, leading
@@ -29,7 +29,9 @@ class TwoDPCA(Decomposition):
         it may be a pair (p, q).
     side
         ``"right"`` gives features (A − Ā)R, of shape (H, q); ``"left"`` gives Lᵀ(A − Ā), (p, W);
-        ``"both"`` gives Lᵀ(A − Ā)R, (p, q).
+        ``"both"`` gives Lᵀ(A − Ā)R, (p, q). The channels of colour images share L and R.
+    max_iter
+        With ``side="both"``: the most times that each side is fitted again to suit the other (GLRAM; Ye, 2005).
 
     Examples
     --------
@@ -40,32 +42,42 @@ class TwoDPCA(Decomposition):
 
     _summed_with = ("side",)
 
-    def __init__(self, n_components: Amount | Sequence[Amount] = None, *, side: str = "right") -> None:
+    def __init__(
+        self, n_components: Amount | Sequence[Amount] = None, *, side: str = "right", max_iter: int = 0
+    ) -> None:
         self.n_components = n_components
         self.side = side
+        self.max_iter = max_iter
 
     def _settings(self) -> dict[str, Any]:
         side = checks.one_of("side", self.side, ("right", "left", "both"))
+        if checks.whole_number("max_iter", self.max_iter, least=0) and side != "both":
+            raise ValueError(f'max_iter={self.max_iter} alternates the two sides, so it needs side="both"')
         return {
             "side": side,
             "n_components": [checks.amount(item) for item in _per_side(self.n_components, side)],
         }
 
     def fit(self, X: Images, y: Any = None) -> Self:
-        """Learn from images of shape (N, H, W)."""
+        """Learn from images of shape (N, H, W) or (N, H, W, 3)."""
         settings, stack = self._settings(), Stack(X)
-        fields, spectra = _core.fit_twodpca(stack.narrowed(), self._sides(stack), settings["n_components"])
+        sides = image_sides(stack.require_images("TwoDPCA", colour=True), self.side)
+        fields, spectra, iterations = _core.fit_twodpca(
+            stack.narrowed(), sides, settings["n_components"], _channels(stack.shape), self.max_iter
+        )
         sums = Sums(*fields)
-        self._keep(stack, sums.mean, spectra, sums)
+        self._keep(stack, sums.mean, spectra, None if self.max_iter else sums, iterations)
         return self
 
     def _sides(self, stack: Stack) -> list[Side]:
-        return image_sides(stack.require_images("TwoDPCA"), self.side)
+        if self.max_iter:
+            raise ValueError("max_iter reads the images again and again, so it cannot stream: pass a lazy array to fit")
+        return image_sides(stack.require_images("TwoDPCA", colour=True), self.side)
 
-    def _solve(self, sums: Sums, settings: dict[str, Any]) -> list[Any]:
+    def _solve(self, sums: Sums, shape: Shape, settings: dict[str, Any]) -> list[Any]:
         if len(settings["n_components"]) != len(sums.sides):
             raise ValueError(f"side has changed since the first batch: set it back to {settings['side']!r}")
-        return _core.solve_twodpca(sums, settings["n_components"])
+        return _core.solve_twodpca(sums, settings["n_components"], _channels(shape))
 
     def _factors(self, n_components: Any = None) -> Factors:
         spectra, side = self._spectra, self._fitted.settings["side"]
@@ -73,19 +85,24 @@ class TwoDPCA(Decomposition):
         bases = [spectrum.vectors[: leading(spectrum, wanted)].T for spectrum, wanted in pairs]
         return None if side == "right" else bases[0], None if side == "left" else bases[-1]
 
-    def _feature_shape(self, factors: Factors) -> tuple[int, int]:
-        (left, right), (height, width) = factors, self._fitted.shape
-        return height if left is None else left.shape[1], width if right is None else right.shape[1]
+    def _feature_shape(self, factors: Factors) -> Shape:
+        (left, right), (height, width, *channels) = factors, self._fitted.shape
+        return height if left is None else left.shape[1], width if right is None else right.shape[1], *channels
+
+    def _for_channels(self, factors: Factors) -> Factors:
+        """A colour row holds its pixels' channels in turn, and the right factor must act on each alike."""
+        (left, right), channels = factors, _channels(self._fitted.shape)
+        return left, right if right is None or channels == 1 else np.kron(right, np.eye(channels))
 
     def _forward(self, rows: Array, factors: Factors, dtype: np.dtype[Any]) -> Array:
-        (left, right), state = factors, self._fitted
+        (left, right), state = self._for_channels(factors), self._fitted
         features = empty((len(rows), math.prod(self._feature_shape(factors))), dtype)
         ordered = _ordered(left, dtype, transpose=True), _ordered(right, dtype, transpose=False)
         _core.sandwich(rows, state.shape[0], state.mean, ordered, None, features)
         return features
 
     def _backward(self, features: Array, factors: Factors, out: Array) -> None:
-        left, right = factors
+        left, right = self._for_channels(factors)
         ordered = _ordered(left, out.dtype, transpose=False), _ordered(right, out.dtype, transpose=True)
         _core.sandwich(features, self._feature_shape(factors)[0], None, ordered, self._fitted.mean, out)
 
@@ -104,8 +121,9 @@ class TwoDPCA(Decomposition):
         return self.feature_shape_[self.right_ is None]
 
     def project(self, X: Images) -> Array:
-        """The feature matrices: (N, H, q), (N, p, W) or (N, p, q). ``transform`` flattens them."""
-        return self.transform(X).reshape(-1, *self.feature_shape_)
+        """The feature matrices, (N, H, q), (N, p, W) or (N, p, q), channels last. ``transform`` flattens them."""
+        stack = self._stack(X)
+        return self._transform(stack, stack.dtype).reshape(-1, *self.feature_shape_)
 
     def inverse_transform(self, X: Any) -> Array:
         """Images, (N, H, W), from the output of ``transform`` or ``project``."""
@@ -129,9 +147,14 @@ class TwoDPCA(Decomposition):
         return math.prod(self.feature_shape_)
 
     @property
-    def feature_shape_(self) -> tuple[int, int]:
+    def feature_shape_(self) -> Shape:
         """The shape of one image's feature matrix."""
         return self._feature_shape(self._factors())
+
+    @property
+    def n_iter_(self) -> int:
+        """How many times the sides were alternated."""
+        return self._fitted.iterations
 
     @property
     def left_(self) -> Array | None:
@@ -156,6 +179,10 @@ class TwoDPCA(Decomposition):
     @property
     def explained_variance_ratio_(self) -> Any:
         return _one_or_pair([self._typed(spectrum.variances / spectrum.total) for spectrum in self._spectra])
+
+
+def _channels(shape: Shape) -> int:
+    return math.prod(shape[2:])
 
 
 def _per_side(n_components: Any, side: str) -> list[Any]:

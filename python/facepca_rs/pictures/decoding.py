@@ -10,7 +10,7 @@ from PIL import Image
 from PIL.ImageFile import ImageFile
 
 from .._base.errors import blaming
-from .._base.stack import refuse_none
+from .._base.stack import luma, refuse_none
 from .._base.types import Array, Size
 from .._base.upright import upright
 from . import limits
@@ -94,14 +94,20 @@ def open_image(name: str, file: IO[bytes]) -> ImageFile:
     return image
 
 
-def fitted_stack(name: str, images: Array, size: Size | None) -> Array:
-    """Each image scaled and cropped to ``size``, with its values on the scale that they have."""
-    if size is None or size == images.shape[1:]:
+def fitted_stack(name: str, images: Array, size: Size | None, color: bool) -> Array:
+    """Grey or colour images in the wanted form, each scaled and cropped to ``size``, on the scale that they have."""
+    if color != (images.ndim == 4):
+        images = np.stack([images] * 3, axis=3) if color else luma(images)
+    if size is None or size == images.shape[1:3]:
         return np.ascontiguousarray(images)
-    limits.check_loaded_size(name, (len(images), *size), images.itemsize, "give a smaller size")
-    fitted = np.empty((len(images), *size), images.dtype)
-    for index, image in enumerate(images):
-        fitted[index] = np.asarray(fit(Image.fromarray(image if image.dtype == np.uint8 else image.astype("f4")), size))
+    shape = (len(images), *size, *images.shape[3:])
+    limits.check_loaded_size(name, shape, images.itemsize, "give a smaller size")
+    fitted = np.empty(shape, images.dtype)
+    for index, *channel in np.ndindex(len(images), *images.shape[3:]):
+        plane = images[index, :, :, *channel]
+        fitted[index, :, :, *channel] = fit(
+            Image.fromarray(plane if plane.dtype == np.uint8 else plane.astype("f4")), size
+        )
     return fitted
 
 

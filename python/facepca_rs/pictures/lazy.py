@@ -17,14 +17,12 @@ from .stacking import check_same_size, read_files
 class LazyImages:
     """An (N, H, W) array-like that decodes the files that are indexed, and keeps none. It can be pickled."""
 
-    ndim = 3
-
-    def __init__(self, paths: Sequence[str], size: Size | None) -> None:
+    def __init__(self, paths: Sequence[str], size: Size | None, color: bool) -> None:
         # Absolute, for workers that run in another folder.
         self._paths = [str(Path(path).absolute()) for path in paths]
-        self._size = size
+        self._size, self._color, self.ndim = size, color, 4 if color else 3
         self.shape: tuple[int, ...] = (len(paths), *self._decode(self._paths[:1]).shape[1:])
-        self.dtype: np.dtype[Any] = np.dtype(np.float32 if self._check_headers() else np.uint8)
+        self.dtype: np.dtype[Any] = np.dtype(np.float32 if self._check_headers() and not color else np.uint8)
 
     def __len__(self) -> int:
         return len(self._paths)
@@ -65,7 +63,7 @@ class LazyImages:
     def _decode(self, paths: list[str]) -> Array:
         # Whoever walks through the images reports progress. A batch that did too would reset the bar.
         with progress.progress(lambda stage, fraction: None):
-            return read_files(paths, self._size)
+            return read_files(paths, self._size, self._color)
 
     def _check_headers(self) -> bool:
         """Refuse mixed sizes now, not hours into a fit, and say whether any file has more than 8 bits."""
@@ -75,7 +73,7 @@ class LazyImages:
                 image = open_image(path, file)
             any_deep |= is_deep(image)
             # Which side is the height is known only once the picture is turned upright.
-            if self._size is None and sorted(image.size) != sorted(self.shape[1:]):
+            if self._size is None and sorted(image.size) != sorted(self.shape[1:3]):
                 check_same_size(path, self._decode([path]).shape[1:], self._paths[0], self.shape[1:])
             if done % 256 == 0 or done == len(self):
                 progress.report("Reading images", done / len(self))

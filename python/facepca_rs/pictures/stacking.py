@@ -32,23 +32,23 @@ def file_jobs(paths: Sequence[str]) -> Iterator[Job]:
     return enumerate(partial(read_bytes, path) for path in paths)
 
 
-def read_files(paths: Sequence[str], size: Size | None) -> Array:
-    return stack(paths, file_jobs(paths), size)
+def read_files(paths: Sequence[str], size: Size | None, color: bool = False) -> Array:
+    return stack(paths, file_jobs(paths), size, color)
 
 
-def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None) -> Array:
+def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None, color: bool = False) -> Array:
     """Decode one job for each of `names`. The jobs may come in any order, and are drawn on this thread."""
     jobs = iter(jobs)
     first_index, read_first = next(jobs)
     first_name, content = names[first_index], read_first()
-    first = decode(first_name, content, size)
+    first = decode(first_name, content, size, color)
     shape = (len(names), *first.shape)
     limits.check_loaded_size(first_name, shape, first.itemsize, _ADVICE)
     images = np.empty(shape, first.dtype)
     images[first_index] = first
 
     def decode_task(task: list[Job]) -> list[tuple[int, Array]]:
-        return [(index, decode(names[index], read(), size)) for index, read in task]
+        return [(index, decode(names[index], read(), size, color)) for index, read in task]
 
     content = content if isinstance(content, bytes) else first.tobytes()
     is_light = format_of(content[:HEAD_BYTES]) in _UNCOMPRESSED and len(content) < _MIN_THREADED_UNCOMPRESSED_BYTES

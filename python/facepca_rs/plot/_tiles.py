@@ -1,4 +1,4 @@
-"""Sheets of captioned grey pictures."""
+"""Sheets of captioned pictures."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ class Tile(NamedTuple):
 
 
 def read_picture(stack: Stack, index: int) -> Array:
-    return stack.read(index, index + 1).reshape(stack.require_images("a picture"))
+    return stack.read(index, index + 1).reshape(stack.require_images("a picture", colour=True))
 
 
 def shared_levels(pictures: Iterable[Array]) -> Levels:
@@ -39,9 +39,11 @@ def shared_levels(pictures: Iterable[Array]) -> Levels:
 
 def shrunk(picture: Array, most: int) -> Array:
     """The picture averaged over square blocks, so that neither side exceeds ``most``."""
-    factor = math.ceil(max(picture.shape) / most)
+    factor = math.ceil(max(picture.shape[:2]) / most)
     if factor == 1:
         return picture
+    if picture.ndim == 3:
+        return np.stack([shrunk(plane, most) for plane in np.moveaxis(picture, 2, 0)], axis=2)
     pixels = picture if picture.dtype == np.uint8 else picture.astype(np.float32)
     return np.asarray(Image.fromarray(pixels).reduce(factor))
 
@@ -49,7 +51,7 @@ def shrunk(picture: Array, most: int) -> Array:
 def sheet(tiles: Sequence[Tile], title: str, *, columns: int, group: int = 0, side: float = 1.3) -> Figure:
     """Tiles in rows, each within ``side`` inches, with a wider gap after every ``group`` columns."""
     columns = max(1, min(columns, len(tiles)))
-    shape = tiles[0].picture.shape if tiles else (1, 1)
+    shape = tiles[0].picture.shape[:2] if tiles else (1, 1)
     box_width, box_height = (side * max(length / max(shape), 0.8) for length in shape[::-1])
     lines = max((tile.caption.count("\n") + 1 for tile in tiles if tile.caption), default=0)
     row_height = box_height + lines * _LINE + 1.5 * _GAP
@@ -68,8 +70,11 @@ def sheet(tiles: Sequence[Tile], title: str, *, columns: int, group: int = 0, si
         middle, top = (width - used_width + box_width) / 2 + lefts[column], _TITLE + _GAP + row * row_height
         picture = shrunk(tile.picture, _MOST_PIXELS)
         scale = min(box_height / picture.shape[0], box_width / picture.shape[1])
-        down, across = (scale * length for length in picture.shape)
+        down, across = (scale * length for length in picture.shape[:2])
         black, white = tile.levels or shared_levels([picture])
+        if picture.ndim == 3:
+            # Matplotlib applies no levels to colour.
+            picture = np.clip((picture - black) / (white - black or 1), 0, 1)
         axes.imshow(
             picture,
             cmap="gray",

@@ -79,7 +79,7 @@ def reconstructions(
 
 def _mean_picture(features: Any) -> Array:
     shape = features._fitted.shape
-    if len(shape) != 2:
+    if len(shape) < 2:
         raise ValueError(f"this model was fitted on flat rows of {shape[0]} pixels: fit it on (N, H, W) images")
     return np.reshape(features._fitted.mean, shape)
 

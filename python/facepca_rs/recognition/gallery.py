@@ -1,9 +1,10 @@
 """The enrolled templates and their labels."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from .._base.estimator import aligned
 from .._base.types import Array
 
 
@@ -18,6 +19,9 @@ class Gallery:
         self.labels, self._parts = labels, parts
         #: How many templates, at the start, came from the fit. The others were enrolled later.
         self.fitted = len(labels) if fitted is None else fitted
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _parts=aligned(state["_parts"]))
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,5 +1,6 @@
 """Features, a gallery and labels: the one place that decides who is who."""
 
+from copy import deepcopy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from .._base import checks
 from .._base.estimator import Estimator
 from .._base.labels import as_labels, check_same_kind, each_labelled, in_type_of
-from .._base.stack import Stack
+from .._base.stack import Stack, grey_stack
 from .._base.types import Array, Images
 from ..primitives import METRICS
 from .gallery import Gallery
@@ -53,6 +54,7 @@ class FaceRecognizer(Estimator[Matcher]):
     """
 
     _needs_labels = True
+    _as_stack = staticmethod(grey_stack)  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -69,7 +71,7 @@ class FaceRecognizer(Estimator[Matcher]):
 
     def fit(self, images: Images, labels: Any) -> Self:
         """Learn the features, enrol the images, and calibrate the threshold."""
-        features, stack = make_features(self.features), Stack(images)
+        features, stack = make_features(self.features), grey_stack(images)
         labels = as_labels(labels, stack.count)
         average = checks.flag("average_per_person", self.average_per_person)
         rate = None if self.false_accept_rate is None else checks.fraction("false_accept_rate", self.false_accept_rate)
@@ -90,7 +92,7 @@ class FaceRecognizer(Estimator[Matcher]):
         else:
             matcher = SubspaceMatcher.fit(features, metric, stack, labels, average, rate)
         _ = matcher.thresholds
-        self._assign(matcher)
+        self._assign(matcher, stack.names)
         return self
 
     def predict(self, images: Images) -> Array:
@@ -191,6 +193,23 @@ class FaceRecognizer(Estimator[Matcher]):
     def pair_threshold_(self) -> float:
         """The largest distance at which ``verify`` accepts a pair; infinite without a false-accept rate."""
         return self._fitted.thresholds[1]
+
+    def get_metadata_routing(self) -> Any:
+        """For scikit-learn's metadata routing: ``score`` can take ``sample_weight``."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        if hasattr(self, "_metadata_request"):
+            return deepcopy(self._metadata_request)
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=None)
+        return request
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn's tools are to pass ``sample_weight`` to ``score``, or under which name."""
+        request = self.get_metadata_routing()
+        request.score.add_request(param="sample_weight", alias=sample_weight)
+        self._metadata_request: Any = request
+        return self
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

@@ -26,6 +26,8 @@ class Eigenfaces:
         self.singular_values_ = np.sqrt(squares)
         self.explained_variance_ = squares / (len(centred) - 1)
         self.explained_variance_ratio_ = squares / total
+        others = min(centred.shape) - len(squares)
+        self.noise_variance_ = (total - squares.sum()) / (len(centred) - 1) / others if others else 0.0
         return self
 
     def _centred(self, X: ArrayLike) -> tuple[Floats, Floats]:
@@ -55,3 +57,14 @@ class Eigenfaces:
 
     def distance_from_face_space(self, X: ArrayLike) -> Floats:
         return floats(np.linalg.norm(flat(X) - flat(self.reconstruct(X)), axis=1))
+
+    def get_covariance(self) -> Floats:
+        above_noise = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
+        return floats(
+            self.components_.T * above_noise @ self.components_ + self.noise_variance_ * np.eye(self.mean_.size)
+        )
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        centred, covariance = flat(X) - self.mean_, self.get_covariance()
+        squares = np.sum(centred * np.linalg.solve(covariance, centred.T).T, axis=1)
+        return floats(-0.5 * (squares + np.linalg.slogdet(2 * np.pi * covariance)[1]))

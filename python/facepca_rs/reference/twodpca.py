@@ -13,18 +13,35 @@ def _pair(n_components: Any) -> tuple[Any, Any]:
     return n_components if isinstance(n_components, tuple) else (n_components, n_components)
 
 
+def _planes(images: Floats) -> Floats:
+    """(N, channels, H, W)."""
+    return np.moveaxis(images.reshape(*images.shape[:3], -1), 3, 1)
+
+
+def _between(left: Floats, images: Floats, right: Floats) -> Floats:
+    return floats(np.einsum("ph,nhw...,wq->npq...", left, images, right, optimize=True))
+
+
 @dataclass
 class TwoDPCA:
     n_components: Any = None
     side: str = "right"
+    max_iter: int = 0
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         self.mean_face_ = floats(X).mean(axis=0)
-        centred = floats(X) - self.mean_face_
-        p, q = _pair(self.n_components)
+        centred, (p, q) = _planes(floats(X) - self.mean_face_), _pair(self.n_components)
+
         # The right side is the PCA of all the images' rows, and the left that of all their columns.
-        left = None if self.side == "right" else principal_axes(np.hstack(list(centred)).T, p)
-        right = None if self.side == "left" else principal_axes(np.vstack(list(centred)), q)
+        def of_rows(planes: Floats, amount: Any) -> tuple[Floats, Floats, float]:
+            return principal_axes(planes.reshape(-1, planes.shape[-1]), amount)
+
+        left = None if self.side == "right" else of_rows(centred.mT, p)
+        right = None if self.side == "left" else of_rows(centred, q)
+        for _ in range(self.max_iter):
+            assert left is not None and right is not None
+            left = *of_rows(right[1] @ centred.mT, len(left[0]))[:2], left[2]
+            right = *of_rows(left[1] @ centred, len(right[0]))[:2], right[2]
         self.left_ = None if left is None else left[1].T
         self.right_ = None if right is None else right[1].T
 
@@ -38,13 +55,13 @@ class TwoDPCA:
         return self
 
     def _factors(self, n_components: Any = None) -> tuple[Floats, Floats]:
-        (height, width), (p, q) = self.mean_face_.shape, _pair(n_components)
+        (height, width), (p, q) = self.mean_face_.shape[:2], _pair(n_components)
         left = np.eye(height) if self.left_ is None else self.left_[:, :p]
         return left, np.eye(width) if self.right_ is None else self.right_[:, :q]
 
     def project(self, X: ArrayLike) -> Floats:
         L, R = self._factors()
-        return floats(L.T @ (floats(X) - self.mean_face_) @ R)
+        return _between(L.T, floats(X) - self.mean_face_, R)
 
     def transform(self, X: ArrayLike) -> Floats:
         return flat(self.project(X))
@@ -54,8 +71,11 @@ class TwoDPCA:
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
         L, R = self._factors()
-        return floats(L @ floats(X).reshape(-1, L.shape[1], R.shape[1]) @ R.T + self.mean_face_)
+        return floats(
+            _between(L, floats(X).reshape(-1, L.shape[1], R.shape[1], *self.mean_face_.shape[2:]), R.T)
+            + self.mean_face_
+        )
 
     def reconstruct(self, X: ArrayLike, n_components: Any = None) -> Floats:
         L, R = self._factors(n_components)
-        return floats(L @ L.T @ (floats(X) - self.mean_face_) @ R @ R.T + self.mean_face_)
+        return floats(_between(L @ L.T, floats(X) - self.mean_face_, R @ R.T) + self.mean_face_)

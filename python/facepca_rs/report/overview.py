@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .. import plot
-from .._base.stack import Stack
+from .._base.stack import grey_stack
 from .._base.types import Array
 from ..datasets.faces import Faces
 from ..features.eigenfaces import Eigenfaces
@@ -21,7 +21,7 @@ class Overview:
     """Eigenfaces of evenly spaced pictures of a set, shrunk if they are large, and a few examples."""
 
     def __init__(self, faces: Faces[Any]) -> None:
-        stack = Stack(faces.images)
+        stack = grey_stack(faces.images)
         if stack.count < 2:
             raise ValueError(f"eigenfaces need at least 2 pictures, got {stack.count}")
         chosen = _spread(stack.count, _MOST_PICTURES)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .._base.estimator import Estimator
 from .._base.sums import Side, Sums, image_sides
 from .._base.types import Shape
 from ..features.base import Transformer
@@ -23,6 +24,7 @@ def _write_spectrum(spectrum: Spectrum) -> Record:
         "vectors": spectrum.vectors,
         "total_variance": spectrum.total,
         "skipped_variance": spectrum.skipped,
+        "measured_rest": spectrum.measured_rest,
     }
 
 
@@ -31,7 +33,8 @@ def _read_spectrum(fields: Fields, length: int) -> Spectrum:
     if not 0 < len(variances) <= length or variances.min() < 0:
         raise ValueError(f"there must be 1 to {length} variances, none below 0")
     vectors = fields.array("vectors", len(variances), length, types=FLOATS)
-    return Spectrum(variances, vectors, fields.positive("total_variance"), fields.size("skipped_variance"))
+    rest = None if fields["measured_rest"] is None else fields.size("measured_rest")
+    return Spectrum(variances, vectors, fields.positive("total_variance"), fields.size("skipped_variance"), rest)
 
 
 def _write_decomposition(model: Decomposition, *settings: str) -> Record:
@@ -41,13 +44,16 @@ def _write_decomposition(model: Decomposition, *settings: str) -> Record:
         "dtype": state.dtype,
         "images": state.images,
         "mean": state.mean,
+        "iterations": state.iterations,
         **{name: state.settings[name] for name in settings},
         "spectra": state.spectra and list(map(_write_spectrum, state.spectra)),
         "sums": sums and {"exact": sums.exact, "first": sums.first, "second": sums.second},
     }
 
 
-def _read_decomposition(fields: Fields, shape: Shape, sides: list[Side], settings: Record) -> Decomposed:
+def _read_decomposition(
+    fields: Fields, shape: Shape, sides: list[Side], lengths: Shape, settings: Record
+) -> Decomposed:
     size, images = math.prod(shape), fields.whole("images")
     orders = {str(place): size // width if by_rows else width for place, (width, by_rows) in enumerate(sides)}
 
@@ -59,20 +65,28 @@ def _read_decomposition(fields: Fields, shape: Shape, sides: list[Side], setting
     sums, spectra = fields.optional("sums", read_sums), None
     if fields["spectra"] is not None or sums is None:
         records = fields.items("spectra", len(sides))
-        spectra = [_read_spectrum(records.part(place), order) for place, order in orders.items()]
+        spectra = [_read_spectrum(records.part(place), length) for place, length in zip(orders, lengths, strict=True)]
     return Decomposed(
-        shape, fields.one_of("dtype", FLOATS), images, fields.array("mean", size), spectra, sums, settings
+        shape,
+        fields.one_of("dtype", FLOATS),
+        images,
+        fields.array("mean", size),
+        spectra,
+        sums,
+        settings,
+        fields.whole("iterations", least=0),
     )
 
 
 def _read_eigenfaces(fields: Fields) -> Decomposed:
-    shape, settings = fields.image_shape((1, 2)), {name: fields.flag(name) for name in ("whiten", "standardize")}
-    return _read_decomposition(fields, shape, [(math.prod(shape), False)], settings)
+    shape, settings = fields.image_shape((1, 2, 3)), {name: fields.flag(name) for name in ("whiten", "standardize")}
+    return _read_decomposition(fields, shape, [(math.prod(shape), False)], (math.prod(shape),), settings)
 
 
 def _read_twodpca(fields: Fields) -> Decomposed:
-    shape, side = fields.image_shape((2,)), fields.one_of("side", ("right", "left", "both"))
-    return _read_decomposition(fields, shape, image_sides((shape[0], shape[1]), side), {"side": side})
+    shape, side = fields.image_shape((2, 3)), fields.one_of("side", ("right", "left", "both"))
+    lengths = {"left": shape[:1], "right": shape[1:2], "both": shape[:2]}[side]
+    return _read_decomposition(fields, shape, image_sides(shape, side), lengths, {"side": side})
 
 
 def _write_fisherfaces(model: Fisherfaces) -> Record:
@@ -81,7 +95,7 @@ def _write_fisherfaces(model: Fisherfaces) -> Record:
 
 
 def _read_fisherfaces(fields: Fields) -> Discriminants:
-    size = math.prod(shape := fields.image_shape((1, 2)))
+    size = math.prod(shape := fields.image_shape((1, 2, 3)))
     return Discriminants(shape, fields.array("mean", size), _read_spectrum(fields.part("spectrum"), size))
 
 
@@ -121,6 +135,17 @@ _KINDS = {
 }
 
 
+def write_names(model: Estimator[Any]) -> Any:
+    return None if model._names is None else model._names.astype(str)
+
+
+def assign_with_names(model: Estimator[Any], state: Any, fields: Fields) -> None:
+    names = None if fields["feature_names"] is None else fields.labels("feature_names").astype(object)
+    if names is not None and len(names) != math.prod(state.shape):
+        raise ValueError("there must be one feature name for each feature")
+    model._assign(state, names)
+
+
 def _check_solvable(model: Transformer[Any]) -> None:
     """Sums that are still unsolved will be solved with the current parameters, so those must be valid."""
     if isinstance(model, Decomposition) and model._state is not None and model._state.spectra is None:
@@ -133,12 +158,17 @@ def write_features(model: Any, fitted: bool = True) -> Record:
         raise TypeError(f"cannot save a {name}: model files hold facepca_rs's own estimators only")
     _check_solvable(model)
     parameters = model.get_params(deep=False)
-    return {"estimator": name, "parameters": parameters, "fitted": _KINDS[name].write(model) if fitted else None}
+    return {
+        "estimator": name,
+        "parameters": parameters,
+        "fitted": _KINDS[name].write(model) | {"feature_names": write_names(model)} if fitted else None,
+    }
 
 
 def read_features(fields: Fields, fitted: bool = True) -> Transformer[Any]:
     kind = _KINDS[fields.one_of("estimator", _KINDS)]
     model = kind.estimator(**fields["parameters"])
-    model._state = kind.read(fields.part("fitted")) if fitted else None
+    if fitted:
+        assign_with_names(model, kind.read(fields.part("fitted")), fields.part("fitted"))
     _check_solvable(model)
     return model

@@ -57,7 +57,7 @@ class Fields:
 
     def image_shape(self, dimensions: Collection[int]) -> Shape:
         shape = tuple(checks.whole_number("image_shape", side) for side in self["image_shape"])
-        if len(shape) not in dimensions or math.prod(shape) > MAX_IMAGE_PIXELS:
+        if len(shape) not in dimensions or shape[2:] not in ((), (3,)) or math.prod(shape) > MAX_IMAGE_PIXELS:
             raise ValueError(f"image_shape={shape} is not one that this model can have")
         return shape
 

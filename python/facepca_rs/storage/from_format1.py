@@ -26,18 +26,22 @@ def migrate(tree: Any, fitted: bool = True) -> Record:
     name, parameters = tree["estimator"], dict(tree["params"])
     if isinstance(parameters.get("features"), dict):
         parameters["features"] = migrate(parameters["features"], fitted=False)
-    state = _STATES[name](tree["state"]["fields"]) if fitted else None
+    state = _STATES[name](tree["state"]["fields"]) | {"feature_names": None} if fitted else None
     return {"estimator": name, "parameters": parameters, "fitted": state}
 
 
 def _spectrum(record: Record) -> Record:
     old: Record = record["fields"]
-    return old | {"total_variance": old["total"], "skipped_variance": old["skipped"]}
+    return old | {"total_variance": old["total"], "skipped_variance": old["skipped"], "measured_rest": None}
 
 
 def _decomposition(old: Record) -> Record:
     spectra, sums = old["spectra"] and list(map(_spectrum, old["spectra"])), old["sums"] and old["sums"]["fields"]
-    return old | dict(old["settings"]["mapping"]) | {"image_shape": old["shape"], "spectra": spectra, "sums": sums}
+    return (
+        old
+        | dict(old["settings"]["mapping"])
+        | {"image_shape": old["shape"], "spectra": spectra, "sums": sums, "iterations": 0}
+    )
 
 
 def _recognizer(old: Record) -> Record:

@@ -13,7 +13,7 @@ from ..recognition.recognizer import FaceRecognizer
 from ..recognition.subspaces import SubspaceMatcher
 from ..recognition.thresholds import Calibration
 from ..recognition.whitened import Yardstick
-from .features import FLOATS, read_features, write_features
+from .features import FLOATS, assign_with_names, read_features, write_features, write_names
 from .fields import Fields, Record
 
 
@@ -67,6 +67,7 @@ def _write_matcher(matcher: Matcher) -> Record:
 
 def _read_shared(fields: Fields, extra_length: int, types: tuple[str, ...]) -> dict[str, Any]:
     features, labels = read_features(fields.part("features")), fields.labels("labels")
+    fields.part("features").part("fitted").image_shape((1, 2))
     templates = fields.array("templates", len(labels), features._n_features_out + extra_length, types=types)
     rate = None if fields["false_accept_rate"] is None else fields.fraction("false_accept_rate")
     return {
@@ -107,7 +108,8 @@ _MATCHERS = {"histograms": _read_histograms, "subspace": _read_subspace}
 
 
 def write_recognizer(model: FaceRecognizer, fitted: bool = True) -> Record:
-    matcher, parameters = _write_matcher(model._fitted) if fitted else None, model.get_params(deep=False)
+    matcher = _write_matcher(model._fitted) | {"feature_names": write_names(model)} if fitted else None
+    parameters = model.get_params(deep=False)
     if not isinstance(model.features, str):
         parameters["features"] = write_features(model.features, fitted=False)
     return {"estimator": "FaceRecognizer", "parameters": parameters, "fitted": matcher}
@@ -119,5 +121,5 @@ def read_recognizer(fields: Fields, fitted: bool = True) -> FaceRecognizer:
         model.features = read_features(Fields(model.features), fitted=False)
     if fitted:
         matcher = fields.part("fitted")
-        model._state = _MATCHERS[matcher.one_of("kind", _MATCHERS)](matcher)
+        assign_with_names(model, _MATCHERS[matcher.one_of("kind", _MATCHERS)](matcher), matcher)
     return model
