@@ -1,5 +1,6 @@
 """The command line, as a shell sees it."""
 
+import csv
 import json
 import os
 import re
@@ -251,3 +252,32 @@ def test_a_doubtful_layout_shows_the_option_that_settles_it(facepca, folder):
     patterns = re.findall(r"--person '(.*?)' reads (\d+)", facepca("evaluate", "faces", status=1).err)
     assert [count for _, count in patterns] == ["2", "14"]
     assert "Read 112 picture(s) of 14 people" in facepca("evaluate", "faces", "--person", patterns[1][0]).out
+
+
+def test_scores_hold_every_trial_and_labels_stay_text(facepca, folder):
+    (folder / "faces/synthetic-03").rename("faces/=1+1")
+    options = ["--method", "eigenfaces,2dpca", "--protocol", "open:2", "--repeats", 3, "--scores", "trials.csv"]
+    for _ in range(2):
+        results = facepca("evaluate", "faces", *options, "--json")["results"]
+    with (folder / "trials.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 2 * 3 * (11 * 6 + 3 * 8)
+    assert {row["person"] for row in rows if "1+1" in row["picture"]} == {"'=1+1"}
+    for result in results:
+        correct = [int(row["correct"]) for row in rows if row["method"] == result["method"] and row["rank"]]
+        assert np.mean(correct) == result["accuracy"]
+    assert results[1]["against_first"]["difference"] == pytest.approx(results[1]["accuracy"] - results[0]["accuracy"])
+    (folder / "mine.csv").write_text("a,b")
+    assert "left as it is" in facepca("evaluate", "faces", "--scores", "mine.csv", status=1).err
+
+
+def test_sweep(facepca, folder):
+    rows = facepca("sweep", "faces", "--pictures", "2-3", "--components", "1-3,20", "--best", "--json")["results"]
+    assert [(row["method"], row["pictures"]) for row in rows] == [
+        (m, p) for m in ("eigenfaces", "2dpca") for p in (2, 3)
+    ]
+    same = ["--method", "eigenfaces", "--components", rows[0]["components"], "--protocol", "first:2", "--json"]
+    assert facepca("evaluate", "faces", *same)["accuracy"] == rows[0]["accuracy"]
+    shown = facepca("sweep", "faces", "--method", "2d2pca,fisherfaces", "--pictures", "2", "--components", "3,14")
+    assert "3x3" in shown.out and "fisherfaces has fewer components than 14" in shown.err
+    assert "range such as" in facepca("sweep", "faces", "--pictures", "5-1", status=2).err

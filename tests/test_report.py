@@ -96,7 +96,7 @@ def browser(page, tmp_path_factory):
 
 def test_the_page_has_every_figure_and_the_summary(page, result):
     assert b'<meta name="generator" content="facepca_rs">' in page.encode()[:300]
-    assert set(figures(page)) == DECOMPOSITION | {"cmc", "roc", "components", "misses", "confusion"}
+    assert set(figures(page)) == DECOMPOSITION | {"cmc", "roc", "components", "misses-0", "misses-1", "confusion-0"}
     low, high = result.interval
     assert f"plain first:1 18 {result.accuracy:.1%} {low:.1%} – {high:.1%} {result.eer:.1%} 0" in words(page)
 
@@ -108,7 +108,7 @@ def test_the_page_refers_to_nothing_outside_itself(page):
 
 def test_the_browser_draws_every_figure(browser):
     assert browser["errors"] == browser["requests"] == []
-    assert len(browser["widths"]) == 10
+    assert len(browser["widths"]) == 11
     assert min(browser["widths"]) > 200
 
 
@@ -136,14 +136,14 @@ def test_markup_in_names_stays_text(browser):
 def test_a_tiny_set_without_misses():
     faces = fp.synthetic_faces(2, 2, size=(8, 8))
     page = render_report(faces, {"eigenfaces": evaluate(faces)}, title="")
-    assert set(figures(page)) == DECOMPOSITION | {"cmc", "roc", "confusion"}
+    assert set(figures(page)) == DECOMPOSITION | {"cmc", "roc"}
     assert "None: every trial found the right person" in words(page)
 
 
 def test_one_person_has_no_roc_curve():
     faces = fp.synthetic_faces(1, 4, size=(8, 8))
     page = render_report(faces, {"eigenfaces": evaluate(faces, "first:3")}, title="")
-    assert set(figures(page)) == DECOMPOSITION | {"cmc", "confusion"}
+    assert set(figures(page)) == DECOMPOSITION | {"cmc"}
 
 
 def test_an_open_set_shows_what_became_of_strangers():

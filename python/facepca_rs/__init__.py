@@ -15,6 +15,7 @@ from .primitives import covariance, eigh, image_covariance, nearest
 from .recognition.recognizer import FaceRecognizer, Identification
 
 __all__ = [
+    "Comparison",
     "Eigenfaces",
     "Evaluation",
     "Face",
@@ -27,8 +28,10 @@ __all__ = [
     "PCANet",
     "PairEvaluation",
     "PhotoRecognizer",
+    "Sweep",
     "TwoDPCA",
     "__version__",
+    "compare",
     "covariance",
     "eigh",
     "evaluate",
@@ -43,6 +46,7 @@ __all__ = [
     "read_images",
     "save",
     "set_num_threads",
+    "sweep",
     "synthetic_faces",
 ]
 
@@ -50,15 +54,21 @@ if TYPE_CHECKING:
     from .datasets.faces import Faces, load_faces
     from .datasets.synthetic import synthetic_faces
     from .datasets.unlabelled import read_images
+    from .evaluation.comparison import Comparison, compare
     from .evaluation.pairs import PairEvaluation, evaluate_pairs
     from .evaluation.result import Evaluation
     from .evaluation.run import evaluate
+    from .evaluation.sweeps import Sweep, sweep
     from .photos.finder import Face, find_faces
     from .photos.recognizer import Match, PhotoRecognizer
     from .storage.models import load, save
 else:
     # Loaded on first use, so that importing the package costs little more than importing NumPy.
     _HOMES = {
+        "Comparison": "evaluation.comparison",
+        "compare": "evaluation.comparison",
+        "Sweep": "evaluation.sweeps",
+        "sweep": "evaluation.sweeps",
         "PairEvaluation": "evaluation.pairs",
         "evaluate_pairs": "evaluation.pairs",
         "Face": "photos.finder",

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from . import assessing, cropping, identifying, inspecting, people, terminal
+from . import assessing, cropping, identifying, inspecting, people, sweeping, terminal
 
 
 class _Command(TyperCommand):
@@ -29,6 +29,7 @@ app = typer.Typer(
 for command in (
     assessing.demo,
     assessing.evaluate,
+    sweeping.sweep,
     assessing.report,
     people.train,
     identifying.identify,

@@ -15,7 +15,7 @@ from ..recognition.methods import METHODS
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.atomic import write_atomically
 from . import data as reading
-from . import files, options, terminal
+from . import files, options, scores, terminal
 
 if TYPE_CHECKING:
     from ..datasets.faces import Faces
@@ -49,23 +49,34 @@ def evaluate(
             metavar="FILE", help="Verify the pairs of this list, in DATA. Give it twice for a training and a test list."
         ),
     ] = None,
+    keep_duplicates: options.KeepDuplicates = False,
+    trials: Annotated[
+        Path | None, Option("--scores", metavar="FILE", help="Write every trial to this CSV file.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure the accuracy of one or more methods on pictures that they were not trained on."""
     recipe = options.Recipe(components, metric, side, whiten, standardize, skip, average_per_person, false_accept_rate)
     recognizers = recipe.recognizers(methods or ["pcanet"])
+    if trials:
+        files.check_output(trials, "table of scores", scores.is_our_table)
     if pairs:
         if protocol or person:
             raise BadParameter("a list of pairs takes neither --protocol nor --person", param_hint="--pairs")
-        return _evaluate_pairs(data, pairs, recognizers, size, photos, as_json)
+        results = _evaluate_pairs(data, pairs, recognizers, size, photos)
+        if trials:
+            scores.write_pairs(trials, results)
+        return _show(results, as_json, {}, [trials] if trials else [])
     with terminal.progress_bar():
-        read = _read(data, recognizers, size, person, photos, to_evaluate=True)
+        read = reading.read_for(recognizers, data, size, person, photos, to_evaluate=True)
         with blaming(data):
             results = {
-                name: _measure(model, read.faces, protocol, repeats=repeats, seed=seed)
+                name: _measure(model, read.faces, protocol, repeats=repeats, seed=seed, keep_duplicates=keep_duplicates)
                 for name, model in recognizers.items()
             }
-    return _show(results, as_json, read.counts)
+    if trials:
+        scores.write_probes(trials, results, read.faces.paths)
+    return _show(results, as_json, read.counts, [trials] if trials else [])
 
 
 def report(
@@ -88,10 +99,10 @@ def report(
     recognizers = options.Recipe(components, metric).recognizers(methods or _default_first())
     files.check_output(output, "report", files.is_our_report)
     with terminal.progress_bar():
-        read = _read(data, recognizers, size, person, photos, to_report=True)
+        read = reading.read_for(recognizers, data, size, person, photos, to_report=True)
         faces = read.faces
         with blaming(data):
-            results = _compare(
+            results = _measure_all(
                 recognizers,
                 faces,
                 protocol,
@@ -126,7 +137,7 @@ def demo(
         if data is None:
             read = reading.Data(synthetic_faces(), None, {})
         else:
-            read = _read(data, recognizers, size, person, photos, to_report=True)
+            read = reading.read_for(recognizers, data, size, person, photos, to_report=True)
         faces = read.faces
         title = "Synthetic faces, drawn by facepca_rs" if data is None else terminal.printable(data.resolve().name)
         output.mkdir(parents=True, exist_ok=True)
@@ -134,7 +145,7 @@ def demo(
         for path in pictures.values():
             files.check_output(path, "picture", files.is_our_picture)
         with blaming(data or output):
-            results = _compare(recognizers, faces, None, strict=False)
+            results = _measure_all(recognizers, faces, None, strict=False)
             page, figures = (
                 render_report(faces, results, title=title, photographs=read.examples),
                 overview_figures(faces),
@@ -148,21 +159,13 @@ def demo(
     _show(results, as_json, read.counts, [page_path, *pictures.values()])
 
 
-def _read(path: Path, recognizers: dict[str, FaceRecognizer], *how: Any, **purpose: Any) -> reading.Data:
-    read = reading.read(path, *how, **purpose)
-    if read.alignment:
-        options.suited_to_photographs(recognizers)
-    return read
-
-
 def _evaluate_pairs(
     folder: Path,
     lists: list[Path],
     recognizers: dict[str, FaceRecognizer],
     size: str | None,
     photos: bool | None,
-    as_json: bool,
-) -> None:
+) -> dict[str, Any]:
     from ..datasets.opening import DataSet
     from ..datasets.pair_lists import read_pairs
     from ..evaluation.pairs import evaluate_pairs
@@ -190,7 +193,7 @@ def _evaluate_pairs(
             for name, model in recognizers.items()
         }
     reading.note_left_out([Skipped(path, "no such file") for path in next(iter(results.values())).absent])
-    _show(results, as_json, {})
+    return results
 
 
 def _default_first() -> list[str]:
@@ -208,7 +211,7 @@ def _measure(recognizer: FaceRecognizer, faces: "Faces[Any]", protocol: str | No
         raise ValueError(f"{error} (in the training part of {protocol})") from error
 
 
-def _compare(
+def _measure_all(
     recognizers: dict[str, FaceRecognizer],
     faces: "Faces[Any]",
     protocol: str | None,
@@ -231,6 +234,10 @@ def _compare(
 
 def _show(results: Mapping[str, Any], as_json: bool, counts: dict[str, int], written: Sequence[Path] = ()) -> None:
     summaries: list[dict[str, Any]] = [{"method": name} | result.summary() for name, result in results.items()]
+    for summary, result in list(zip(summaries, results.values(), strict=True))[1:]:
+        from ..evaluation.comparison import compare
+
+        summary["against_first"] = compare(result, next(iter(results.values())))._asdict()
     if as_json:
         first = summaries[0] if summaries else {}
         return terminal.show_json(
@@ -239,6 +246,9 @@ def _show(results: Mapping[str, Any], as_json: bool, counts: dict[str, int], wri
 
     def percent(share: float | None) -> str:
         return "" if share is None else f"{100 * share:.2f} %"
+
+    def span(ends: tuple[float, float] | None) -> str:
+        return f"{100 * ends[0]:.1f}-{100 * ends[1]:.1f}" if ends else ""
 
     if counts:
         terminal.say_read(counts)
@@ -251,18 +261,25 @@ def _show(results: Mapping[str, Any], as_json: bool, counts: dict[str, int], wri
         }
         shares = {heading: key for heading, key in shares.items() if summaries[0].get(key) is not None}
         terminal.show_table(
-            ["Method", "Protocol", *shares, "Accuracy, 95 % interval", "Trials"],
+            ["Method", "Protocol", *shares, "Accuracy, 95 % interval", "EER, 95 % interval", "Trials"],
             (
                 [
                     row["method"],
                     row["protocol"],
                     *(percent(row[key]) for key in shares.values()),
-                    "{:.1f}-{:.1f}".format(*(100 * end for end in row["interval"])),
+                    span(row["interval"]),
+                    span(row["eer_interval"]),
                     row["trials"],
                 ]
                 for row in summaries
             ),
         )
+        for row in summaries[1:]:
+            difference, (low, high), p_value, *_ = row["against_first"].values()
+            terminal.say(
+                f"{row['method']} against {summaries[0]['method']}: {100 * difference:+.1f} points "
+                f"({100 * low:+.1f} to {100 * high:+.1f}), p = {p_value:.2g}"
+            )
         for key, reason in (
             ("duplicates", "copies of training pictures"),
             ("unmatched", "their person's only picture"),

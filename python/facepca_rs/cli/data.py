@@ -9,7 +9,9 @@ from .._base.types import Array
 from ..photos.alignment import Alignment
 from ..photos.subjects import Photograph, left_out, plain_subjects
 from ..pictures.naming import Skipped
+from ..recognition.recognizer import FaceRecognizer
 from . import options, terminal
+from .options import suited_to_photographs
 
 if TYPE_CHECKING:
     from ..datasets.faces import Faces
@@ -96,3 +98,11 @@ def _examples(photographs: Sequence[Photograph], data: Any) -> dict[int, Array]:
         scale = picture.width / photographs[index].size[0]
         examples[index] = as_array(with_boxes(picture, [(tuple(scale * value for value in subjects[index].box), "")]))
     return dict(sorted(examples.items()))
+
+
+def read_for(recognizers: dict[str, FaceRecognizer], path: Path, *how: Any, **purpose: Any) -> Data:
+    """Reads the data set, and suits the recognizers to it."""
+    data = read(path, *how, **purpose)
+    if data.alignment:
+        suited_to_photographs(recognizers)
+    return data

@@ -52,6 +52,9 @@ Protocol = Annotated[
 ]
 Repeats = Annotated[int, Option(help="How often random:P and open:P are drawn.")]
 Seed = Annotated[int, Option(help="The seed of those draws.")]
+KeepDuplicates = Annotated[
+    bool, Option("--keep-duplicates", help="Also try the pictures that are copies of training pictures.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, alone on standard output.")]
 
 

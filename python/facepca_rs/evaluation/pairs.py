@@ -81,6 +81,7 @@ class PairEvaluation(VerificationCurves):
             "interval": self.interval,
             "trials": len(self.same),
             "eer": self.eer,
+            "eer_interval": self.eer_interval,
             "auc": self.auc,
             "fold_accuracies": self.fold_accuracies.tolist(),
             "missed": len(self.missed),

@@ -1,12 +1,12 @@
 """Ways to split labelled images into a training part and probes."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.labels import place_within_person
+from .._base.labels import numbered, place_within_person
 from .._base.types import Array
 
 _FORMS = "'first:P', 'random:P', 'open:P', 'kfold:K' or 'loo'"
@@ -51,6 +51,44 @@ class Protocol(NamedTuple):
                     everyone = random.permutation(people.max() + 1)
                     training &= ~np.isin(people, everyone[: max(1, len(everyone) // 4)])
                 yield training
+
+
+class Plan(NamedTuple):
+    name: str
+    folds: int
+    #: For each fold: the training images and the probes, ascending.
+    splits: Iterable[tuple[Array, Array]]
+    is_open: bool = False
+
+
+def make_plan(protocol: Any, labels: Array, repeats: int, seed: int) -> Plan:
+    """From a protocol's name, a scikit-learn splitter, or (training, test) pairs of indices."""
+    count = len(labels)
+    if hasattr(protocol, "get_n_splits"):
+        name, pairs = " ".join(repr(protocol).split()), list(protocol.split(np.empty((count, 1)), labels))
+    elif isinstance(protocol, Iterable) and not isinstance(protocol, (str, bytes)):
+        pairs = list(protocol)
+        name = f"{len(pairs)} given split(s)"
+    else:
+        named = Protocol.parse(protocol)
+        masks = named.training_masks(numbered(labels)[1], repeats, seed)
+        splits = ((np.flatnonzero(mask), np.flatnonzero(~mask)) for mask in masks)
+        return Plan(protocol, named.fold_count(count, repeats), splits, named.kind == "open")
+    if not pairs:
+        raise ValueError("the protocol has no splits: a generator of them can be used only once")
+    return Plan(name, len(pairs), [_checked_split(pair, count) for pair in pairs])
+
+
+def _checked_split(pair: Any, count: int) -> tuple[Array, Array]:
+    try:
+        training, probes = (np.unique(np.arange(count)[np.asarray(part)]) for part in pair)
+        if not all(np.ndim(part) == 1 and len(part) for part in pair):
+            raise ValueError("a part is not a list")
+    except (TypeError, ValueError, IndexError) as error:
+        raise ValueError(f"a protocol's splits must be (training, test) indices below {count}: {error}") from error
+    if (both := np.intersect1d(training, probes)).size:
+        raise ValueError(f"image {both[0]} is in both the training and the test part of a split")
+    return training, probes
 
 
 def suited_protocol(labels: Array) -> str:

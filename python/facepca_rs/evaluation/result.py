@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,17 @@ from .._base.checks import fraction
 from .._base.labels import numbered
 from .._base.types import Array
 from .metrics import VerificationCurves, wilson_interval
+
+
+class Measurement(NamedTuple):
+    """One way of matching, with an entry for each fold."""
+
+    #: A count, a pair of counts, or None for features that have no components.
+    components: list[Any]
+    hits: list[int]
+    fit_seconds: list[float]
+    #: To turn all the fold's probes into features and find their matches.
+    match_seconds: list[float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,17 +42,25 @@ class Evaluation(VerificationCurves):
     #: Distances from probes to their own person and to other people; of the latter, at most two million.
     genuine: Array
     impostor: Array
-    #: For each trial of a stranger in an open-set protocol: the nearest distance, and whether they were named.
+    #: For each trial of a stranger in an open-set protocol: as above, and whether they were named.
+    stranger_folds: Array
+    stranger_probes: Array
+    stranger_matches: Array
     stranger_distances: Array
     strangers_accepted: Array
-    #: (probe, training image) pairs with the same pixels. Such a probe is not tried.
+    #: (probe, training image) pairs with the same pixels. Such a probe is not tried, unless duplicates are kept.
     duplicates: list[tuple[int, int]]
     #: Probes that were not tried because no picture of their person was left to train on.
     unmatched: list[int]
     #: Probes that are blank or, as photographs, have no face or no clear subject. Their trials are errors.
     missed: list[int]
-    #: Accuracy at each number of components that was asked for.
-    accuracy_by_components: dict[int, float]
+    keeps_duplicates: bool
+    metric: str
+    #: The recognizer as it was given, and cut to each number of components that was asked for.
+    whole: Measurement
+    by_components: dict[int, Measurement]
+    #: The numbers that were asked for, but that some fold's features do not have.
+    components_out_of_reach: list[int]
 
     def __repr__(self) -> str:
         return f"<Evaluation {self.protocol}: accuracy {self.accuracy:.2%} in {len(self.probes)} trials>"
@@ -54,7 +73,8 @@ class Evaluation(VerificationCurves):
             "interval": self.interval,
             "trials": len(self.probes),
             "eer": self.eer if len(self.impostor) else None,
-            "duplicates": len({probe for probe, _ in self.duplicates}),
+            "eer_interval": self.eer_interval if len(self.impostor) else None,
+            "duplicates": 0 if self.keeps_duplicates else len({probe for probe, _ in self.duplicates}),
             "missed": len(self.missed),
             "unmatched": len(self.unmatched),
         }
@@ -85,7 +105,24 @@ class Evaluation(VerificationCurves):
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95 % interval. An image that is tried in several folds counts once."""
-        return wilson_interval(self.accuracy, len(np.unique(self.probes)))
+        return wilson_interval(self.accuracy, self._independent_claims)
+
+    @property
+    def _independent_claims(self) -> int:
+        return len(np.unique(self.probes))
+
+    @property
+    def fold_trials(self) -> Array:
+        """How many trials each fold had, of those that had any."""
+        return np.unique(self.folds, return_counts=True)[1]
+
+    @property
+    def fold_accuracies(self) -> Array:
+        return np.asarray(self.whole.hits / self.fold_trials)
+
+    @property
+    def accuracy_by_components(self) -> dict[int, float]:
+        return {count: sum(measured.hits) / len(self.probes) for count, measured in self.by_components.items()}
 
     @property
     def per_person(self) -> dict[Any, float]:

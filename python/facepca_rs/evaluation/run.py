@@ -3,16 +3,18 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from numbers import Integral
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._base.checks import whole_number
+from .._base.checks import flag, whole_number
 from .._base.estimator import clone
 from .._base.labels import as_labels, numbered
 from .._base.progress import step
-from .._base.stack import Stack
+from .._base.stack import Stack, grey_stack
 from .._base.types import Array, Images, Size
 from ..photos.alignment import Alignment
 from ..photos.recognizer import PhotoRecognizer
@@ -21,8 +23,8 @@ from ..recognition.matcher import Matcher, blank
 from ..recognition.methods import make_features
 from ..recognition.recognizer import FaceRecognizer
 from ..recognition.scorers import probe_blocks
-from .protocols import Protocol
-from .result import Evaluation
+from .protocols import make_plan
+from .result import Evaluation, Measurement
 
 #: Enough impostor distances to draw a ROC curve down to one in a hundred thousand.
 _MOST_IMPOSTORS = 2_000_000
@@ -32,11 +34,12 @@ def evaluate(
     recognizer: FaceRecognizer | PhotoRecognizer,
     images: Images,
     labels: Any,
-    protocol: str = "first:5",
+    protocol: Any = "first:5",
     *,
     repeats: int = 10,
     seed: int = 0,
     components: Iterable[int] = (),
+    keep_duplicates: bool = False,
 ) -> Evaluation:
     """Measure a recognizer on images that it was not fitted on. The recognizer itself is not changed.
 
@@ -48,33 +51,43 @@ def evaluate(
     protocol
         ``"first:P"`` trains on each person's first P images, and ``"random:P"`` on P random ones.
         ``"open:P"`` does that too, and keeps a quarter of the people out as strangers. ``"kfold:K"``
-        and ``"loo"`` (leave one out) try every image once.
+        and ``"loo"`` (leave one out) try every image once. Or a scikit-learn splitter, or a list of
+        (training, test) pairs of indices.
     repeats, seed
         How often the random and open protocols are drawn, and from what seed.
     components
-        Also measure the accuracy with only the first k components, for each of these k that every fold has.
+        Also measure the accuracy with only the first k components, for each of these k. Features that keep a
+        share of the variance are fitted again if they fall short.
+    keep_duplicates
+        Also try the probes that are copies of training images.
     """
-    plan = Protocol.parse(protocol)
     recognizer, images = on_crops(recognizer, images)
-    stack = Stack(images)
+    stack = grey_stack(images)
     labels = as_labels(labels, stack.count)
     repeats, seed = whole_number("repeats", repeats), whole_number("seed", seed, least=0)
     counts = sorted({whole_number("components", count) for count in components})
-    if counts and not hasattr(type(features := make_features(recognizer.features)._public), "n_components_"):
-        raise ValueError(f"{features!r} has no ordered components to count")
-    folds = plan.fold_count(stack.count, repeats)
-    run = _Run(stack, numbered(labels)[1], counts, _MOST_IMPOSTORS // folds)
+    if counts and not has_components(recognizer):
+        raise ValueError(f"{make_features(recognizer.features)._public!r} has no ordered components to count")
+    plan = make_plan(protocol, labels, repeats, seed)
+    keep_duplicates = flag("keep_duplicates", keep_duplicates)
+    run = _Run(stack, numbered(labels)[1], counts, _MOST_IMPOSTORS // plan.folds, keep_duplicates)
     model = clone(recognizer)
-    if plan.kind != "open":
+    if not plan.is_open:
         model.set_params(false_accept_rate=None)
-    for fold, training in enumerate(plan.training_masks(run.people, repeats, seed)):
-        with step("Evaluating", fold, folds):
-            run.try_fold(model, fold, training, plan.kind == "open")
+    for fold, split in enumerate(plan.splits):
+        with step("Evaluating", fold, plan.folds):
+            run.try_fold(model, fold, *split, plan.is_open)
     if not run.parts["probes"]:
         most = np.bincount(run.people).max()
         reason = "the probes are copies of training images" if run.duplicates else f"nobody has more than {most}"
-        raise ValueError(f"protocol {protocol!r} leaves no picture to test: {reason}")
-    return run.result(protocol, labels)
+        if run.unmatched and not isinstance(protocol, str):
+            reason = "no probe's person is in the training part"
+        raise ValueError(f"protocol {plan.name!r} leaves no picture to test: {reason}")
+    return run.result(plan.name, labels)
+
+
+def has_components(recognizer: FaceRecognizer) -> bool:
+    return hasattr(type(make_features(recognizer.features)._public), "n_components_")
 
 
 def on_crops(
@@ -90,13 +103,18 @@ def on_crops(
 
 
 class _Run:
-    def __init__(self, stack: Stack, people: Array, counts: list[int], impostors_per_fold: int) -> None:
+    def __init__(
+        self, stack: Stack, people: Array, counts: list[int], impostors_per_fold: int, keeps_duplicates: bool
+    ) -> None:
+        self.keeps_duplicates, self.counts = keeps_duplicates, counts
         self.stack, self.people, self.impostors_per_fold = stack, people, impostors_per_fold
         digests = [hashlib.sha256(row).digest() for _, rows in stack.blocks() for row in rows]
         self.pictures = np.unique(digests, return_inverse=True)[1]
         self.is_blank = blank(stack)
         self.parts: dict[str, list[Array]] = defaultdict(list)
-        self.hits = dict.fromkeys(counts, 0)
+        #: Each fold's entries of a Measurement.
+        self.whole: list[tuple[Any, ...]] = []
+        self.by_components: dict[int, list[tuple[Any, ...]]] = {count: [] for count in counts}
         self.duplicates: set[tuple[int, int]] = set()
         self.unmatched: set[int] = set()
 
@@ -104,13 +122,13 @@ class _Run:
         for name, values in parts.items():
             self.parts[name].append(values)
 
-    def try_fold(self, model: FaceRecognizer, fold: int, mask: Array, is_open: bool) -> None:
-        training, probes = np.flatnonzero(mask & ~self.is_blank), np.flatnonzero(~mask)
+    def try_fold(self, model: FaceRecognizer, fold: int, training: Array, probes: Array, is_open: bool) -> None:
+        training = training[~self.is_blank[training]]
         trained_copy = np.full(len(self.pictures), -1)
         trained_copy[self.pictures[training]] = training
         twins = trained_copy[self.pictures[probes]]
         self.duplicates.update(zip(probes[twins >= 0].tolist(), twins[twins >= 0].tolist(), strict=True))
-        probes = probes[twins < 0]
+        probes = probes[(twins < 0) | self.keeps_duplicates]
         enrolled = np.isin(self.people[probes], self.people[training])
         probes, others = probes[enrolled], probes[~enrolled]
         if not is_open:
@@ -118,10 +136,11 @@ class _Run:
         if not len(probes):
             return
 
-        matcher = model.fit(self.stack.subset(training), self.people[training])._fitted
-        asked = self.stack.subset(probes)
-        queries = matcher.encode(asked)
+        known, asked = (self.stack.subset(training), self.people[training]), self.stack.subset(probes)
+        matcher, queries, fit_seconds, encode_seconds = _fit_and_encode(model, known, asked)
+        start = perf_counter()
         distances, nearest = (found[:, 0] for found in matcher.scorer.nearest(queries, 1))
+        match_seconds = encode_seconds + perf_counter() - start
         missed = self.is_blank[probes]
         # A blank probe may lie nearest its own person by chance. It is charged to somebody else.
         nearest[missed] = np.argmax(matcher.gallery.labels != self.people[probes[missed], None], axis=1)
@@ -137,10 +156,23 @@ class _Run:
             accepted=matcher.accepts(asked, distances, named),
         )
         self._rank(matcher, queries, self.people[probes], named == self.people[probes], missed)
-        self._count_components(matcher, queries, np.where(missed, -1, self.people[probes]))
+        self.metric, kept = matcher.metric, _component_count(matcher)
+        self.whole.append((kept, int(np.sum(named == self.people[probes])), fit_seconds, match_seconds))
         if is_open and len(others):
-            strangers = model.identify(self.stack.subset(others))
-            self._record(stranger_distances=strangers.distances, strangers_accepted=strangers.known)
+            strangers = self.stack.subset(others)
+            identified = model.identify(strangers)
+            self._record(
+                stranger_folds=np.full(len(others), fold),
+                stranger_probes=others,
+                stranger_matches=training[matcher.scorer.nearest(matcher.encode(strangers), 1)[1][:, 0]],
+                stranger_distances=identified.distances,
+                strangers_accepted=identified.known,
+            )
+        if self.by_components:
+            fitted = matcher, queries, fit_seconds, encode_seconds
+            if max(self.by_components) > np.min(kept) and (wider := _with_every_component(model)):
+                fitted = _fit_and_encode(wider, known, asked)
+            self._count_components(np.where(missed, -1, self.people[probes]), *fitted)
 
     def _rank(self, matcher: Matcher, queries: Array, people: Array, correct: Array, missed: Array) -> None:
         labels = matcher.gallery.labels
@@ -162,19 +194,24 @@ class _Run:
             ranks[missed[place]] = max(2, len(enrolled))
             self._record(ranks=ranks, genuine=genuine, impostor=impostor[random.random(len(impostor)) < kept_share])
 
-    def _count_components(self, matcher: Matcher, queries: Array, people: Array) -> None:
-        for count in list(self.hits):
-            fitted = matcher.features._public.n_components_
+    def _count_components(
+        self, people: Array, matcher: Matcher, queries: Array, fit_seconds: float, encode_seconds: float
+    ) -> None:
+        fitted = matcher.features._public.n_components_
+        for count in list(self.by_components):
             if count > np.min(fitted):
-                del self.hits[count]
+                del self.by_components[count]
                 continue
             known, asked = (_leading(fitted, rows, count) for rows in (matcher.gallery.templates, queries))
-            run = known.shape[1] // count
-            nearest = _core.nearest(known, asked, 1, matcher.metric, run)[1][:, 0]
-            self.hits[count] += int(np.sum(matcher.gallery.labels[nearest] == people))
+            start = perf_counter()
+            nearest = _core.nearest(known, asked, 1, matcher.metric, known.shape[1] // count)[1][:, 0]
+            hits, seconds = int(np.sum(matcher.gallery.labels[nearest] == people)), perf_counter() - start
+            kept = (count, count) if isinstance(fitted, tuple) else count
+            self.by_components[count].append((kept, hits, fit_seconds, encode_seconds + seconds))
 
     def result(self, protocol: str, labels: Array) -> Evaluation:
-        arrays = {"stranger_distances": np.empty(0), "strangers_accepted": np.empty(0, bool)}
+        arrays: dict[str, Any] = {"stranger_distances": np.empty(0), "strangers_accepted": np.empty(0, bool)}
+        arrays |= {f"stranger_{name}": np.empty(0, int) for name in ("folds", "probes", "matches")}
         arrays |= {name: np.concatenate(parts) for name, parts in self.parts.items() if parts}
         return Evaluation(
             protocol=protocol,
@@ -182,9 +219,41 @@ class _Run:
             duplicates=sorted(self.duplicates),
             missed=np.intersect1d(arrays["probes"], np.flatnonzero(self.is_blank)).tolist(),
             unmatched=sorted(self.unmatched),
-            accuracy_by_components={count: hits / len(arrays["probes"]) for count, hits in self.hits.items()},
+            keeps_duplicates=self.keeps_duplicates,
+            metric=self.metric,
+            whole=_measurement(self.whole),
+            by_components={count: _measurement(folds) for count, folds in self.by_components.items()},
+            components_out_of_reach=[count for count in self.counts if count not in self.by_components],
             **arrays,
         )
+
+
+def _component_count(matcher: Matcher) -> Any:
+    return getattr(matcher.features._public, "n_components_", None)
+
+
+def _measurement(folds: list[tuple[Any, ...]]) -> Measurement:
+    return Measurement(*map(list, zip(*folds, strict=True)))
+
+
+def _fit_and_encode(
+    model: FaceRecognizer, known: tuple[Stack, Array], asked: Stack
+) -> tuple[Matcher, Array, float, float]:
+    start = perf_counter()
+    matcher = model.fit(*known)._fitted
+    between = perf_counter()
+    return matcher, matcher.encode(asked), between - start, perf_counter() - between
+
+
+def _with_every_component(model: FaceRecognizer) -> FaceRecognizer | None:
+    """None if the features have all their components already, or a count that the user chose."""
+    features = make_features(model.features)
+    if all(
+        amount is None or isinstance(amount, Integral) for amount in np.ravel(features.get_params()["n_components"])
+    ):
+        return None
+    wider: FaceRecognizer = clone(model)
+    return wider.set_params(features=features.set_params(n_components=None), false_accept_rate=None)
 
 
 def _leading(fitted: int | tuple[int, int], templates: Array, count: int) -> Array:

@@ -4,18 +4,20 @@ from .._base.extras import needs_extra
 
 with needs_extra("plot", "plotting"):
     from .components import eigenfaces, feature_images, mean_face, reconstructions
-    from .curves import accuracy_by_components, cmc, explained_variance, roc
+    from .curves import accuracy_by_components, cmc, det, explained_variance, reconstruction_error, roc
     from .mistakes import confusion_matrix, misses
 
 __all__ = [
     "accuracy_by_components",
     "cmc",
     "confusion_matrix",
+    "det",
     "eigenfaces",
     "explained_variance",
     "feature_images",
     "mean_face",
     "misses",
+    "reconstruction_error",
     "reconstructions",
     "roc",
 ]

@@ -40,8 +40,8 @@ def render_report(
 ) -> str:
     """One HTML page, which needs no other file and no network.
 
-    ``evaluations`` maps each method's name to its evaluation on ``faces``, and may be empty. The confusion
-    matrix, the misses and the copies are those of the first. ``photographs`` maps some faces' places to the
+    ``evaluations`` maps each method's name to its evaluation on ``faces``, and may be empty. The copies
+    are those of the first. ``photographs`` maps some faces' places to the
     pictures that they were cropped from.
     """
     for name, result in evaluations.items():
@@ -89,14 +89,18 @@ def render_report(
 def _evaluation_figures(faces: Faces[Any], evaluations: Mapping[str, Evaluation]) -> dict[str, Figure]:
     if not evaluations:
         return {}
-    main = next(iter(evaluations.values()))
-    figures = {"cmc": plot.cmc(evaluations), "confusion": plot.confusion_matrix(main)}
+    figures = {"cmc": plot.cmc(evaluations)}
     if with_impostors := {name: result for name, result in evaluations.items() if len(result.impostor)}:
         figures["roc"] = plot.roc(with_impostors)
     if any(result.accuracy_by_components for result in evaluations.values()):
         figures["components"] = plot.accuracy_by_components(evaluations)
-    if not main.correct.all():
-        figures["misses"] = plot.misses(main, faces.images)
+    mistaken = [(place, result) for place, result in enumerate(evaluations.values()) if not result.correct.all()]
+    for place, result in mistaken:
+        # The matrix is large, so only the first method that erred has one, and a longer sheet.
+        is_first = place == mistaken[0][0]
+        figures[f"misses-{place}"] = plot.misses(result, faces.images, most=24 if is_first else 8)
+        if is_first:
+            figures[f"confusion-{place}"] = plot.confusion_matrix(result)
     return figures
 
 

@@ -1,0 +1,80 @@
+"""The command that tabulates accuracy by training size and components."""
+
+import re
+from typing import Annotated, Any
+
+from typer import BadParameter, Option
+
+from .._base.errors import blaming
+from . import data as reading
+from . import options, terminal
+
+_MOST_VALUES = 10_000
+
+
+def sweep(
+    data: options.Data,
+    methods: options.Methods = None,
+    pictures: Annotated[str, Option(help="Training pictures a person, such as 1-5 or 2,4,8.")] = "1-5",
+    components: Annotated[
+        str | None, Option(help="Counts to try, such as 1-10,20,50. By default, the method's own.")
+    ] = None,
+    protocol: Annotated[str, Option(help="Train on each person's first, or on random, pictures.")] = "first",
+    metric: options.Metric = None,
+    side: options.Side = None,
+    best: Annotated[bool, Option("--best", help="Show only the most accurate count of each method and size.")] = False,
+    keep_duplicates: options.KeepDuplicates = False,
+    repeats: options.Repeats = 10,
+    seed: options.Seed = 0,
+    size: options.Size = None,
+    person: options.Person = None,
+    photos: options.Photos = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure accuracy and time with each number of training pictures and of components."""
+    from ..evaluation import sweeps
+
+    recognizers = options.Recipe(metric=metric, side=side).recognizers(methods or ["eigenfaces", "2dpca"])
+    sizes, counts = _numbers(pictures, "--pictures"), _numbers(components, "--components") if components else []
+    with terminal.progress_bar():
+        read = reading.read_for(recognizers, data, size, person, photos, to_evaluate=True)
+        with blaming(data):
+            table = sweeps.sweep(
+                recognizers,
+                read.faces.images,
+                read.faces.labels,
+                sizes,
+                components=counts,
+                protocol=protocol,
+                repeats=repeats,
+                seed=seed,
+                keep_duplicates=keep_duplicates,
+            )
+    for name in recognizers:
+        if stops := [f"{beyond[0]} with {size}" for (of, size), beyond in table.out_of_reach.items() if of == name]:
+            terminal.note(f"{name} has fewer components than {', '.join(stops)} picture(s) a person")
+    rows = table.best if best else table.rows
+    if as_json:
+        return terminal.show_json(read.counts | {"results": [row._asdict() for row in rows]})
+    terminal.say_read(read.counts)
+    columns = ["Method", "Pictures", "Components", "Metric", "Accuracy", "Spread", "Fit", "Matching"]
+    return terminal.show_table(columns, map(_cells, rows))
+
+
+def _cells(row: Any) -> list[object]:
+    components = "x".join(map(str, row.components)) if isinstance(row.components, tuple) else row.components or ""
+    spread = "" if row.spread is None else f"{100 * row.spread:.1f}"
+    times = (f"{1000 * seconds:,.1f} ms" for seconds in (row.fit_seconds, row.match_seconds))
+    return [row.method, row.pictures, components, row.metric, f"{100 * row.accuracy:.1f} %", spread, *times]
+
+
+def _numbers(text: str, option: str) -> list[int]:
+    numbers: list[int] = []
+    for part in text.split(","):
+        ends = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[-\u2013]\s*([0-9]{1,9})\s*)?", part)
+        if not ends or not (run := range(int(ends[1]), int(ends[2] or ends[1]) + 1)):
+            raise BadParameter(f"{part!r} is not a number, or a range such as 1-5", param_hint=option)
+        if len(numbers) + len(run) > _MOST_VALUES:
+            raise BadParameter(f"give at most {_MOST_VALUES:,} values", param_hint=option)
+        numbers += run
+    return numbers
