@@ -89,6 +89,20 @@ def constants() -> None:
     one, root = ceiling("one person", NAMES), (HOME_PEOPLE + 3) ** 0.5
     row("`ONE_PERSON`", histograms.ONE_PERSON, f"{one:.3f}")
     row("`MANY_PEOPLE`", histograms.MANY_PEOPLE, f"{(root * ceiling('newcomers', NAMES) - one) / (root - 1):.3f}")
+    few, many = (
+        np.array(
+            [
+                np.quantile(one_person(name, count), 0.01)
+                for name in ("Yale B", "Yale B, 32 × 32", "Georgia Tech", "LFW")
+            ]
+        )
+        for count in (5, 14)
+    )
+    row(
+        "`PICTURES_POWER`: the steepest source's",
+        histograms.PICTURES_POWER,
+        f"{np.log(many / few).min() / np.log(14 / 5):.3f}",
+    )
     row("`PAIR`", histograms.PAIR, f"{ceiling('pair', NAMES):.3f}")
     tails = [np.quantile(impostors()["one person"][name,], [0.002, 0.02]) for name in NAMES]
     row("`RATE_POWER`: the longest tail's", thresholds.RATE_POWER, f"{max(np.log10(b / a) for a, b in tails):.3f}")

@@ -57,10 +57,9 @@ def cell(ours: float, run: tuple[float, Array], truth: Array, target: float | No
 
 def eigenfaces() -> None:
     libraries = {
-        "scikit-learn": peers.sklearn_fit,
-        "scikit-learn f32": partial(peers.sklearn_fit, dtype=np.float32),
-        "faiss": peers.faiss_fit,
-        "OpenCV": peers.opencv_fit,
+        "scikit-learn f32": peers.best_sklearn_fit,
+        "faiss": lambda *job: timed(partial(peers.faiss_fit, *job)),
+        "OpenCV": lambda *job: timed(partial(peers.opencv_fit, *job)),
     }
     heading(
         "Eigenfaces fit from uint8",
@@ -83,7 +82,7 @@ def eigenfaces() -> None:
         assert not small or np.abs(components - truth).max() < 1e-8
         # OpenCV's solver would take hours on the large sets.
         others = [
-            cell(ours, timed(partial(call, images, k)), truth, 2) if small or peer != "OpenCV" else "not run"
+            cell(ours, call(images, k), truth, 2) if small or peer != "OpenCV" else "not run"
             for peer, call in libraries.items()
         ]
         memory = peak_memory(partial(fit, images, k)) - components.nbytes
@@ -93,7 +92,7 @@ def eigenfaces() -> None:
             label(name, images, k),
             f"{duration(ours)}, {error:.0e}",
             f"{duration(double[0])}, {against(double[0] / ours, 2 if name == 'Yale' else 3)}",
-            cell(ours, single, truth, 1.2),
+            cell(ours, single, truth, 2),
             *others,
             f"{memory / MB:.0f} / {limit / MB:.0f} MB" + (" (**over**)" if memory > limit else ""),
         )
@@ -102,7 +101,7 @@ def eigenfaces() -> None:
 
 def floats() -> None:
     heading(
-        "Eigenfaces fit from floats that are not integers",
+        "Eigenfaces fit from X / 255",
         "Data",
         "Type",
         "Ours, error",
@@ -115,7 +114,7 @@ def floats() -> None:
             ours, components = timed(partial(fit, scaled, k))
             error = subspace_sine(components, truth)
             assert error < (1e-8 if dtype == np.float64 else 1e-3)
-            peer = cell(ours, peers.best_numpy_fit(scaled, k, dtype), truth, 1 if name == "Yale" else 1.2)
+            peer = cell(ours, peers.best_numpy_fit(scaled, k, dtype), truth, 1.5 if name == "Yale" else 2)
             row(label(name, images, k), dtype.__name__, f"{duration(ours)}, {error:.0e}", peer)
 
 
@@ -137,39 +136,36 @@ def twodpca() -> None:
 
 
 def batches() -> None:
-    heading("Batches through a fitted Eigenfaces model", "Data", "Call", "Ours", "scikit-learn", "NumPy f64")
+    heading("Bytes through a fitted Eigenfaces model", "Data", "Call", "scikit-learn f32", "Ours f64", "Ours f32")
     for name, images, k in workloads():
-        model, rows = fp.Eigenfaces(k).fit(images), images.reshape(len(images), -1)
-        mean, basis = model.mean_, model.components_
-        peer = PCA(k).fit(rows[: k + 1])
-        peer.mean_, peer.components_ = mean, basis
+        rows = images.reshape(len(images), -1)
+        models = [fp.Eigenfaces(k, dtype=dtype).fit(rows) for dtype in (np.float64, np.float32)]
+        peer = PCA(k).fit(rows[: k + 1].astype(np.float32))
+        peer.mean_, peer.components_ = models[1].mean_, models[1].components_
+        features = (rows[:500] - models[0].mean_) @ models[0].components_.T
+        truths = {"transform": features, "reconstruct": features @ models[0].components_ + models[0].mean_}
 
-        def project(rows: Array = rows, mean: Array = mean, basis: Array = basis) -> Array:
-            features = rows.astype(np.float64) @ basis.T
-            features -= basis @ mean
-            return features
+        def theirs(call: str, peer: PCA = peer, rows: Array = rows) -> Array:
+            features = peer.transform(rows.astype(np.float32))
+            return features if call == "transform" else peer.inverse_transform(features)
 
-        def rebuild(mean: Array = mean, basis: Array = basis, project=project) -> Array:
-            rebuilt = project() @ basis
-            rebuilt += mean
-            return rebuilt
+        for call, targets in (("transform", (1.2, 2)), ("reconstruct", (None, 1.5))):
+            seconds, cells = timed(partial(theirs, call))[0], []
+            for model, target, tolerance in zip(models, targets, (1e-8, 1e-2), strict=True):
+                ours, result = timed(partial(getattr(model, call), rows))
+                assert np.abs(result[:500] - truths[call]).max() < tolerance
+                cells.append(f"{duration(ours)}, {against(seconds / ours, target)}")
+            row(label(name, images, k), f"`{call}`", duration(seconds), *cells)
 
-        contenders = {
-            "transform": (partial(model.transform, rows), partial(peer.transform, rows), project),
-            "reconstruct": (
-                partial(model.reconstruct, rows),
-                lambda peer=peer, rows=rows: peer.inverse_transform(peer.transform(rows)),
-                rebuild,
-            ),
-        }
-        for call, runs in contenders.items():
-            (ours, result), *others = map(timed, runs)
-            assert all(np.abs(result[:500] - other[:500]).max() < 1e-8 for _, other in others)
-            cells = [
-                f"{duration(seconds)}, {against(seconds / ours, target)}"
-                for (seconds, _), target in zip(others, (2, 1.5), strict=True)
-            ]
-            row(label(name, images, k), f"`{call}`", duration(ours), *cells)
+
+def iterated() -> None:
+    heading("Iterated two-sided PCA of ORL, 10 × 10", "Ours", "TensorLy's `partial_tucker`", "Our error ÷ its")
+    images = faces("orl").images
+    ours, model = timed(partial(fp.TwoDPCA(10, side="both", max_iter=100).fit, images))
+    seconds, core = timed(partial(peers.tensorly_core, images, 10))
+    total = np.sum(peers.centred(images, np.float64) ** 2)
+    ratio = (total - np.sum(model.project(images) ** 2)) / (total - np.sum(core**2))
+    row(duration(ours), f"{duration(seconds)}, {against(seconds / ours, 10)}", f"{ratio:.7f}")
 
 
 def queries() -> None:
@@ -190,16 +186,19 @@ def queries() -> None:
     compare(work, ours, "OpenCV", timed(partial(opencv.predict, probe))[0], 2)
     compare(work, ours, "scikit-learn", timed(partial(pipeline.predict, probe.reshape(1, -1)))[0], 2)
 
-    random = np.random.default_rng(0)
-    gallery = random.standard_normal((100_000, 128), np.float32)
-    index = faiss.IndexFlatL2(128)
-    index.add(gallery)
-    for count in (2000, 1):
-        asked = random.standard_normal((count, 128), np.float32)
-        ours, (distances, _) = timed(partial(fp.nearest, gallery, asked))
-        seconds, (squares, _) = timed(partial(index.search, asked, 1))
-        np.testing.assert_allclose(distances**2, squares, rtol=1e-4)
-        compare(f"`nearest`, {count:,} in 100,000 × 128 f32", ours, "faiss `IndexFlatL2`", seconds, 1)
+    noise = np.random.default_rng(0).standard_normal((102_000, 128), np.float32)
+    features = fp.Eigenfaces(128, dtype=np.float32).fit_transform(crops(102_000, 32, 32))
+    for kind, vectors in (("random", noise), ("real", features)):
+        gallery, index = vectors[2000:], faiss.IndexFlatL2(128)
+        index.add(gallery)
+        for count, k, target in ((2000, 1, 2.5), (2000, 10, 2.5), (2000, 100, 2), (1, 1, 1)):
+            asked = vectors[:count]
+            ours, (distances, _) = timed(partial(fp.nearest, gallery, asked, k))
+            seconds, (squares, _) = timed(partial(index.search, asked, k))
+            # faiss subtracts squared lengths in float32, so its rounding is a share of those.
+            np.testing.assert_allclose(distances**2, squares, atol=1e-5 * np.sum(vectors**2, axis=1).max())
+            work = f"`nearest`, {count:,} in 100,000 × 128 {kind} features, k = {k}"
+            compare(work, ours, "faiss `IndexFlatL2`", seconds, target)
 
 
 def growth() -> None:
@@ -239,25 +238,25 @@ def untuned_inputs() -> Iterator[tuple[str, Array, int | None]]:
     yield "20,000 × 30 × 30, k = all", crops(20_000, 30, 30), None
     yield "300 × 256 × 256, k = 40", crops(300, 128, 128).repeat(2, axis=1).repeat(2, axis=2), 40
     yield "noise 2,000 × 50 × 50, k = 100", random.integers(0, 256, (2000, 50, 50), np.uint8), 100
-    yield "100,000 × 7 × 9 float64, k = 10", crops(100_000, 7, 9) / 255, 10
+    yield "100,000 × 7 × 9 float64, k = 10", crops(100_000, 7, 9) / 100, 10
     yield "ORL uint16, k = 50", orl * np.uint16(257), 50
     yield "ORL int64, k = 50", orl.astype(np.int64), 50
     yield "ORL `astype(float)`, k = 50", orl.astype(float), 50
-    yield "1,001 × 37 × 53 float32, k = 300", (odd / 255).astype(np.float32), 300
+    yield "1,001 × 37 × 53 float32, k = 300", (odd / 100).astype(np.float32), 300
     yield "ORL, Fortran order, k = 50", np.asfortranarray(orl), 50
     yield (
         "20,000 × 900 float64, Fortran order, k = 20",
-        np.asfortranarray(crops(20_000, 30, 30).reshape(-1, 900) / 255),
+        np.asfortranarray(crops(20_000, 30, 30).reshape(-1, 900) / 100),
         20,
     )
     yield "ORL, a list, k = 50", list(orl), 50
 
 
 def untuned() -> None:
-    heading("Other shapes and types", "Input", "Ours", "scikit-learn", "NumPy of the same accuracy")
+    heading("Other shapes and types", "Input", "Ours", "scikit-learn f32", "NumPy of the same accuracy")
     for name, images, k in untuned_inputs():
         ours, components = timed(partial(fit, images, k), 0.3)
-        library = timed(partial(peers.sklearn_fit, images, k), 0.3)[0]
+        library = peers.best_sklearn_fit(images, k, 0.3)[0]
         numpy, truth = peers.best_numpy_fit(images, len(components), components.dtype.type, 0.3)
         assert np.abs(np.abs(np.sum(components[:5] * truth[:5], axis=1)) - 1).max() < 1e-5
         row(
@@ -268,4 +267,4 @@ def untuned() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [eigenfaces, floats, twodpca, batches, queries, growth, start_up, untuned])
+    run_sections(__doc__, [eigenfaces, floats, twodpca, iterated, batches, queries, growth, start_up, untuned])

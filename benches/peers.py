@@ -9,6 +9,7 @@ import scipy.linalg
 from facepca_rs._base.types import Array
 from harness import timed
 from sklearn.decomposition import PCA
+from tensorly.decomposition import partial_tucker
 
 Solver = Callable[[Array, int], tuple[Array, Array]]
 
@@ -66,6 +67,17 @@ def sklearn_fit(images: Array, k: int | None, dtype: type | None = None, solver:
     rows = np.asarray(images).reshape(len(images), -1)
     model = PCA(k, svd_solver=solver, random_state=0, copy=dtype is None)
     return model.fit(rows if dtype is None else rows.astype(dtype)).components_
+
+
+def best_sklearn_fit(images: Array, k: int | None, budget: float = 0.6) -> tuple[float, Array]:
+    """In float32, with the faster of its default solver and, for more images than pixels, the covariance's."""
+    solvers = ["auto", "covariance_eigh"] if len(images) > np.size(images[0]) else ["auto"]
+    runs = [timed(lambda solver=solver: sklearn_fit(images, k, np.float32, solver), budget) for solver in solvers]
+    return min(runs, key=lambda run: run[0])
+
+
+def tensorly_core(images: Array, k: int) -> Array:
+    return partial_tucker(centred(images, np.float64), [k, k], modes=[1, 2])[0][0]
 
 
 def faiss_fit(images: Array, k: int) -> Array:

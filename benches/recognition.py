@@ -1,8 +1,10 @@
 """The default recognizer's accuracy, strangers and speed, beside OpenCV's and scikit-learn's on the same splits."""
 
 import copy
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import cv2
 import facepca_rs as fp
@@ -13,15 +15,15 @@ from harness import against, crops, duration, faces, heading, peak_memory, row, 
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from strangers import no_faces, one_camera, other_features, two_cameras
+from strangers import many_pictures, no_faces, one_camera, other_features, two_cameras
 
 SPLITS = 10
-#: Name, path, training pictures a person, and the share of the enrolled that must be named.
+#: Name, path, training pictures a person.
 SETS = (
-    ("ORL", "orl", 5, 0.9),
-    ("Yale 64 × 64", "mat/Yale_64x64.mat", 5, None),
-    ("Yale B 32 × 32", "mat/YaleB_32x32.mat", 10, 0.8),
-    ("Georgia Tech", "mat/GT.mat", 5, 0.65),
+    ("ORL", "orl", 5),
+    ("Yale 64 × 64", "mat/Yale_64x64.mat", 5),
+    ("Yale B 32 × 32", "mat/YaleB_32x32.mat", 10),
+    ("Georgia Tech", "mat/GT.mat", 5),
 )
 Contender = Callable[[Array, Array, Array], Array]
 
@@ -69,7 +71,7 @@ def accuracy() -> None:
         *contenders,
         "Default ÷ best peer (at most 0.5)",
     )
-    for name, path, pictures, _ in SETS:
+    for name, path, pictures in SETS:
         images, people = load(path)
         errors = np.mean(
             [
@@ -88,89 +90,49 @@ def accuracy() -> None:
         )
 
 
-def open_set(path: str, pictures: int, trained: int, later: int = 0) -> tuple[float, float]:
-    """The share of strangers named, and of the enrolled named rightly."""
-    images, people = load(path)
-    rates, random = [], np.random.default_rng(0)
-    for train, probes in splits(images, people, pictures):
-        rank = random.permutation(people.max() + 1)[people]
-        first, enrolled = rank < trained, rank < trained + later
-        recognizer = fp.FaceRecognizer().fit(images[train & first], people[train & first])
-        if later:
-            recognizer.enroll(images[train & enrolled & ~first], people[train & enrolled & ~first])
-        found = recognizer.identify(images)
-        rates.append((found.known[~enrolled].mean(), (found.labels == people)[probes & enrolled].mean()))
-    return tuple(np.mean(rates, axis=0))
-
-
-def strangers() -> None:
-    heading(
-        f"Strangers at a target of 1 %, mean of {SPLITS} splits",
-        "Set, pictures a person",
-        "People fitted + enrolled later",
-        "Strangers named, %",
-        "Enrolled named rightly, %",
-    )
-
-    def show(name: str, path: str, pictures: int, counts: tuple[int, int], most: float, least: float | None) -> None:
-        named, right = open_set(path, pictures, *counts)
-        row(
-            f"{name}, {pictures}",
-            f"{counts[0]} + {counts[1]}" if counts[1] else counts[0],
-            f"{100 * named:.1f}" + (f" (**over {100 * most:g}**)" if named > most else ""),
-            f"{100 * right:.1f}" + (f" (**under {100 * least:g}**)" if least and right < least else ""),
-        )
-
-    for name, path, pictures, least in SETS:
-        everyone = load(path)[1].max() + 1
-        enrolled = everyone - everyone // 4
-        show(name, path, pictures, (enrolled, 0), 0.02, least)
-        show(name, path, pictures, (enrolled // 2, enrolled // 2), 0.02, None)
-        show(name, path, 1, (enrolled, 0), 0.02, None)
-        for count in (1, 2, 3, 4, 5) if name == "ORL" else (1, 5):
-            show(name, path, pictures, (count, 0), 0.05, 0.8 if name == "ORL" else None)
-
-
 def speed() -> None:
-    heading("The default recognizer on all of ORL", "Work", "Ours", "Peer", "Peer's time")
-    images, people = load("orl")
-    seconds, recognizer = timed(partial(fp.FaceRecognizer().fit, images, people), 3)
-    peer = timed(lambda: cv2.face.FisherFaceRecognizer_create().train(list(images), people), 3)[0]
-    row(
-        "`fit`, with calibration", duration(seconds), "OpenCV Fisher", f"{duration(peer)}, {against(peer / seconds, 1)}"
-    )
-    lbph = cv2.face.LBPHFaceRecognizer_create()
-    lbph.train(list(images), people)
-    (seconds, found), (peer, answer) = (
-        timed(partial(recognizer.identify, images[17])),
-        timed(partial(lbph.predict, images[17])),
-    )
-    assert found.labels[0] == answer[0] == people[17]
-    row("`identify`, one image", duration(seconds), "OpenCV LBPH", f"{duration(peer)}, {against(peer / seconds, 2)}")
-    seconds = timed(lambda: copy.copy(recognizer).enroll(images[:5, ::-1], 99))[0]
-    row("`enroll`, five images", duration(seconds), "", "")
-
-
-def large() -> None:
-    heading(
-        "Training on 13,000 images of 64 × 64 (at most 300 s and 6 GB)",
-        "People",
-        "`fit`",
-        "Peak memory",
-        "`identify`, one image",
-    )
-    images = crops(13_000, 64, 64, shrink=2)
-    for count in (40, 5000):
-        recognizer, times = fp.FaceRecognizer(), []
-        fit = partial(recognizer.fit, images, np.arange(13_000) % count)
-        memory = peak_memory(lambda fit=fit, times=times: times.append(timed(fit)[0]))
+    heading("The default recognizer beside OpenCV's LBPH", "Data", "Work", "Ours", "LBPH")
+    large = crops(13_000, 64, 64, shrink=2), np.arange(13_000) % 5000
+    for name, (images, people), targets in (("ORL", load("orl"), (2, 6)), ("13,000 × 64 × 64", large, (0.5, None))):
+        recognizer, lbph = fp.FaceRecognizer(), cv2.face.LBPHFaceRecognizer_create()
+        jobs = {
+            "`fit`, with thresholds": (
+                partial(recognizer.fit, images, people),
+                partial(lbph.train, list(images), people),
+            ),
+            "`identify`, one image": (partial(recognizer.identify, images[17]), partial(lbph.predict, images[17])),
+        }
+        for (work, calls), target in zip(jobs.items(), targets, strict=True):
+            ours, peer = (timed(call, 1.5)[0] for call in calls)
+            row(name, work, duration(ours), f"{duration(peer)}, {against(peer / ours, target)}")
+        assert recognizer.identify(images[17]).labels[0] == lbph.predict(images[17])[0] == people[17]
         row(
-            f"{count:,}",
-            duration(times[0]),
-            f"{memory / 1e9:.1f} GB",
-            duration(timed(partial(recognizer.identify, images[0]))[0]),
+            name,
+            "Peak memory of `fit`",
+            f"{peak_memory(partial(fp.FaceRecognizer().fit, images, people)) / 1e6:.0f} MB",
+            "",
         )
+
+
+def upkeep() -> None:
+    heading("Other work of the default recognizer on ORL", "Work", "Cost")
+    images, people = load("orl")
+    half = fp.FaceRecognizer().fit(images[:200], people[:200])
+
+    def enrol_and_ask(step: int) -> None:
+        recognizer = copy.copy(half)
+        for start in range(200, 400, step):
+            recognizer.enroll(images[start : start + step], people[start : start + step])
+        assert recognizer.identify(images[399]).labels[0] == people[399]
+
+    singly, together = (timed(partial(enrol_and_ask, step))[0] for step in (1, 200))
+    row("200 enrolments in one call, then a query", duration(together))
+    row("The same one by one (at most 2 times as long)", f"{duration(singly)}, {singly / together:.1f} times")
+    row("`evaluate` with `loo`", duration(timed(partial(fp.evaluate, fp.FaceRecognizer(), images, people, "loo"))[0]))
+    with tempfile.TemporaryDirectory() as folder:
+        fp.save(fp.FaceRecognizer().fit(images, people), file := Path(folder, "model"))
+        row("The model's file (at most 8 MB)", f"{file.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [accuracy, strangers, one_camera, two_cameras, other_features, no_faces, speed, large])
+    run_sections(__doc__, [accuracy, one_camera, many_pictures, two_cameras, other_features, no_faces, speed, upkeep])

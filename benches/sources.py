@@ -1,4 +1,4 @@
-"""Face sets from many cameras, all at 64 × 64, and seeded draws of galleries from them."""
+"""Face sets from many cameras, at 64 × 64 unless their name says otherwise, and seeded draws of galleries from them."""
 
 import functools
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from PIL import Image, ImageFilter
 SIZE = (64, 64)
 _FILES = {"ORL": "orl", "Yale": "mat/Yale_64x64.mat", "Yale B": "yaleb", "Georgia Tech": "mat/GT.mat"}
 _PHOTOGRAPHS = {"Caltech": "photos/caltech", "LFW": "photos/lfw_62_people.txt"}
+_AT_OWN_SIZE = {"Yale B, 32 × 32": "mat/YaleB_32x32.mat", "Georgia Tech, 40 × 30": "mat/GT.mat"}
 NAMES = (*_FILES, *_PHOTOGRAPHS, "ORL blurred", "ORL darkened", "ORL loose")
 
 
@@ -38,6 +39,8 @@ def _distinct(name: str, images: Array, labels: Array) -> Source:
 def source(name: str) -> Source:
     if name in _FILES:
         faces = fp.load_faces(data_folder() / _FILES[name], size=SIZE)
+    elif name in _AT_OWN_SIZE:
+        faces = fp.load_faces(data_folder() / _AT_OWN_SIZE[name])
     elif name in _PHOTOGRAPHS:
         faces = fp.load_faces(data_folder() / _PHOTOGRAPHS[name], size=SIZE, find_faces=True)
     elif name == "LFW, other people":

@@ -77,6 +77,19 @@ def one_camera() -> None:
     row("Mean", *(_cell(found, 1.5, limit) for found, limit in zip(np.mean(table, axis=0), least, strict=True)))
 
 
+def many_pictures() -> None:
+    heading("One source, 1 to 9 people: strangers named / enrolled named, %", "Source", "Pictures each", "Rates")
+    for name, counts in (
+        ("Yale B", (10, 30)),
+        ("Georgia Tech", (10,)),
+        ("LFW", (10,)),
+        ("Yale B, 32 × 32", (5, 10, 30)),
+        ("Georgia Tech, 40 × 30", (5, 10)),
+    ):
+        for pictures in counts:
+            row(name, pictures, _cell(one_source(name, FEW, pictures), 3, None))
+
+
 def _cell(found: Array, most: float | None, least: float | None) -> str:
     return f"{at_most(found[0], most)} / {at_least(found[1], least)}"
 

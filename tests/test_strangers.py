@@ -83,3 +83,15 @@ def test_scenes_and_objects_are_never_named(data, cameras, method):
 def test_the_default_model_of_orl_is_small(orl, tmp_path):
     fp.save(fp.FaceRecognizer().fit(orl.images, orl.labels), tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < 8e6
+
+
+@pytest.mark.parametrize(("name", "people"), [("YaleB_32x32", 1), ("YaleB_32x32", 5), ("GT", 3), ("GT", 5)])
+def test_few_people_with_many_small_pictures(data, name, people):
+    faces, random, named = fp.load_faces(data / f"mat/{name}.mat"), np.random.default_rng(7), []
+    for _ in range(10):
+        chosen = random.choice(np.unique(faces.labels), people, replace=False)
+        gallery = np.concatenate([random.permutation(np.flatnonzero(faces.labels == one))[:10] for one in chosen])
+        strangers = random.choice(np.flatnonzero(~np.isin(faces.labels, chosen)), 200, replace=False)
+        recognizer = fp.FaceRecognizer().fit(faces.images[gallery], faces.labels[gallery])
+        named.append(recognizer.identify(faces.images[strangers]).known.mean())
+    assert np.mean(named) <= 0.03

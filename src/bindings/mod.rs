@@ -27,7 +27,7 @@ mod _core {
     #[pymodule_export]
     use super::matching::{distance_table, nearest, paired_distances};
     #[pymodule_export]
-    use super::moments::{accumulate, finish, merge, standardizing_weights};
+    use super::moments::{accumulate, as_float_sums, finish, merge, standardizing_weights};
     #[pymodule_export]
     use super::pcanet::{apply_pcanet, fit_pcanet, pcanet_templates};
     #[pymodule_export]

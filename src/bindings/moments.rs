@@ -69,6 +69,12 @@ pub fn merge<'py>(py: Python<'py>, a: SumsIn<'py>, b: SumsIn<'py>) -> PyResult<S
 }
 
 #[pyfunction]
+pub fn as_float_sums<'py>(py: Python<'py>, sums: SumsIn<'py>) -> PyResult<SumsOut<'py>> {
+    let sums = borrow_sums(&sums)?;
+    return_sums(py, detached(py, || sums.as_floats())?)
+}
+
+#[pyfunction]
 pub fn finish<'py>(py: Python<'py>, sums: SumsIn<'py>, divisor: f64) -> PyResult<Table<'py>> {
     let sums = borrow_sums(&sums)?;
     let matrix = detached(py, || {

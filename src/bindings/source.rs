@@ -47,7 +47,9 @@ impl Source for Stack {
 }
 
 #[pyfunction]
-pub fn as_bytes<'py>(py: Python<'py>, rows: Rows<'py>) -> PyResult<Option<Table<'py, u8>>> {
+pub fn as_bytes<'py>(py: Python<'py>, rows: Rows<'py>, divisor: f64, zero: f64) -> PyResult<Option<Table<'py, u8>>> {
     let images = rows.images()?;
-    detached(py, || pixels::as_bytes(images))?.map(|bytes| table(py, bytes, images.count, images.size)).transpose()
+    detached(py, || pixels::as_bytes(images, divisor, zero))?
+        .map(|bytes| table(py, bytes, images.count, images.size))
+        .transpose()
 }

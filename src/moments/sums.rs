@@ -165,7 +165,7 @@ impl Sums<'_> {
         Ok(Sums { count: self.count, exact: self.exact, first: self.first.into_owned().into(), second })
     }
 
-    fn as_floats(&self) -> Result<Sums<'static>> {
+    pub fn as_floats(&self) -> Result<Sums<'static>> {
         let scatter = |index: usize| Ok((self.second[index].0, Vec::from(self.finish(index, 1.0)?.data).into()));
         let second = (0..self.second.len()).map(scatter).collect::<Result<_>>()?;
         Ok(Sums { count: self.count, exact: false, first: self.mean().into(), second })

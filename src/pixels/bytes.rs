@@ -8,26 +8,29 @@ use crate::memory::zeroed;
 use crate::simd::vectorized;
 use crate::threads;
 
-/// The pixels as bytes if every one is a whole number from 0 to 255, which opens the exact route.
-pub fn as_bytes(images: Images) -> Result<Option<Vec<u8>>> {
+/// The bytes `b` for which each pixel is `(b − zero) / divisor`, if there are such, which opens the exact route.
+/// Whole numbers must match exactly, and quotients to within the rounding of the pixels' type.
+pub fn as_bytes(images: Images, divisor: f64, zero: f64) -> Result<Option<Vec<u8>>> {
     const TASK: usize = 1 << 17;
     #[inline(always)]
-    fn convert<P: Pixel>(values: &[P], bytes: &mut [u8]) -> bool {
-        let mut all_bytes = true;
+    fn convert<P: Pixel>(values: &[P], bytes: &mut [u8], divisor: f64, zero: f64) -> bool {
+        let epsilon = if size_of::<P>() == 4 { f64::from(f32::EPSILON) } else { f64::EPSILON };
+        let (rounding, mut all_bytes) = (if divisor == 1.0 { 0.0 } else { 2.0 * epsilon }, true);
         for (value, byte) in values.iter().zip(bytes) {
+            let level = value.wide() * divisor + zero;
             // Adding 2⁵² leaves a whole number in the low bits. Unlike a cast, this vectorises.
-            *byte = (value.wide() + (1u64 << 52) as f64).to_bits() as u8;
-            all_bytes &= f64::from(*byte) == value.wide();
+            *byte = (level + (1u64 << 52) as f64).to_bits() as u8;
+            all_bytes &= (f64::from(*byte) - level).abs() <= rounding * (f64::from(*byte) + zero);
         }
         all_bytes
     }
     with_pixels!(images.pixels, values => {
-        if !convert(values, &mut [0; 256]) {
+        if !convert(values, &mut [0; 256], divisor, zero) {
             return Ok(None);
         }
         let (mut bytes, all_bytes) = (zeroed(values.len(), 1)?, AtomicBool::new(true));
         threads::for_each(values.chunks(TASK).zip(bytes.chunks_mut(TASK)), |(values, bytes)| {
-            if all_bytes.load(Relaxed) && !vectorized!(convert(values, bytes)) {
+            if all_bytes.load(Relaxed) && !vectorized!(convert(values, bytes, divisor, zero)) {
                 all_bytes.store(false, Relaxed);
             }
             Ok(())

@@ -94,6 +94,26 @@ fn rectangular_products_match_naive_sums() {
 }
 
 #[test]
+fn digits_give_the_float_product() {
+    for (vectors, count, size) in [(1, 1, 1), (17, 49, 513), (400, 1000, 33), (3, 20, 70_000)] {
+        let (pixels, mut basis) = (bytes(count * size, 8), uniform(size, vectors, 9));
+        basis.column_mut(vectors / 2).fill(0.0);
+        let (mean, weights) = (uniform(size, 1, 10).add_scalar(128.0), uniform(count, 1, 11));
+        let centred = Matrix::from_fn(size, count, |i, j| (f64::from(pixels[j * size + i]) - mean[i]) * weights[j]);
+        let expected = basis.transpose() * centred;
+        let data = Centred::new(Images::new(&pixels, size), mean.as_slice()).weighted(Some(weights.as_slice()));
+        for kernel in Kernel::available() {
+            let products = [digits::product::<3>, digits::product::<6>];
+            for (product, tolerance) in products.into_iter().zip([2e-7, 1e-13]) {
+                let mut out = Matrix::zeros(vectors, count);
+                product(kernel, view_mut(&mut out), Images::new(basis.as_slice(), size), data).unwrap();
+                assert!((out - &expected).amax() <= tolerance * expected.amax(), "{} at {size}", kernel.name);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_symmetric_product_reads_only_the_lower_triangle() {
     for n in [1, 31, 32, 33, 545, 1100] {
         let (mut lower, vectors) = (uniform(n, n, 6), uniform(n, 8, 7));

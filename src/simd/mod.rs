@@ -78,11 +78,13 @@ impl Kernel {
 
     /// The fastest kernel, or the one that `FACEPCA_KERNEL` names if the CPU can run it.
     pub fn best() -> Self {
-        static BEST: LazyLock<Kernel> = LazyLock::new(|| {
-            let (kernels, named) = (Kernel::available(), std::env::var("FACEPCA_KERNEL").unwrap_or_default());
-            *kernels.iter().find(|kernel| kernel.name == named).unwrap_or(&kernels[0])
-        });
+        static BEST: LazyLock<Kernel> = LazyLock::new(|| Kernel::named().unwrap_or_else(|| Kernel::available()[0]));
         *BEST
+    }
+
+    fn named() -> Option<Self> {
+        let name = std::env::var("FACEPCA_KERNEL").ok()?;
+        Self::available().into_iter().find(|kernel| kernel.name == name)
     }
 }
 
@@ -121,12 +123,18 @@ pub(crate) fn with_widest_vectors<T>(body: impl FnOnce() -> T) -> T {
         fn avx2<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
-        if has_avx512() {
-            // SAFETY: the instructions were just detected.
+        static BITS: LazyLock<u32> = LazyLock::new(|| match Kernel::named().map(|kernel| kernel.name) {
+            Some("portable") => 128,
+            None | Some("avx512-vnni") if has_avx512() => 512,
+            _ if is_x86_feature_detected!("avx2") => 256,
+            _ => 128,
+        });
+        if *BITS == 512 {
+            // SAFETY: the instructions were detected above.
             return unsafe { avx512(body) };
         }
-        if is_x86_feature_detected!("avx2") {
-            // SAFETY: the instructions were just detected.
+        if *BITS == 256 {
+            // SAFETY: the instructions were detected above.
             return unsafe { avx2(body) };
         }
     }

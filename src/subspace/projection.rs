@@ -8,24 +8,30 @@ use crate::matrix::{Matrix, copy_of, pieces, view_mut, zeros};
 use crate::memory::{padded_lines, scratch, zeroed};
 use crate::products::float::{self, Precision};
 use crate::products::vectors::{all_finite, dot};
-use crate::products::{Centred, Part, Real};
-use crate::simd::vectorized;
+use crate::products::{Centred, Part, Real, digits};
+use crate::simd::{Kernel, vectorized};
 use crate::{threads, watch};
 
 /// Up to this many images, reading the basis is the whole cost and plain dot products are fastest.
 const FEW: usize = 2;
+/// Below this many images, writing the basis as digits costs more than it saves.
+const FEWEST_FOR_DIGITS: usize = 64;
 /// Values that are worth a task of their own, in loops that only stream through memory.
 const GRAIN: usize = 1 << 17;
 
 /// The images' coordinates, one image a column.
 pub fn project(data: Centred, basis: Images, precision: Precision) -> Result<Matrix> {
-    let mut features = zeros(basis.count, data.images.count)?;
+    let (kernel, mut features) = (Kernel::best(), zeros(basis.count, data.images.count)?);
     if data.images.count <= FEW {
         let mut image = zeroed::<f64>(basis.size, 1)?;
         for (index, features) in features.as_mut_slice().chunks_mut(basis.count.max(1)).enumerate() {
             data.fetch(index * basis.size, &mut image);
             project_one(&image, basis, features)?;
         }
+    } else if data.images.bytes().is_some() && kernel.pixels_per_word == 4 && data.images.count >= FEWEST_FOR_DIGITS {
+        // Kernels that take two pixels a word are not enough faster than floats.
+        let product = if precision == Precision::Single { digits::product::<3> } else { digits::product::<6> };
+        product(kernel, view_mut(&mut features), basis, data)?;
     } else {
         float::add_product(
             precision,

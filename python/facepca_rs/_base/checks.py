@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -62,6 +63,14 @@ def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{name}={value!r} must be one of {', '.join(map(repr, allowed))}")
     return value
+
+
+def float_type(value: Any) -> np.dtype[Any]:
+    for allowed in map(np.dtype, ("float32", "float64")):
+        with suppress(TypeError):
+            if allowed == value:
+                return allowed
+    raise ValueError(f"dtype={value!r} must be float32, float64 or None")
 
 
 def amount(value: Any) -> Amount:

@@ -1,5 +1,6 @@
 """The one place where users' arrays become blocks that the core can borrow."""
 
+import copy
 import math
 from collections.abc import Iterator
 from typing import Any, Self
@@ -15,6 +16,8 @@ BLOCK_BYTES = 32 << 20
 
 _UINT8, _FLOAT32, _FLOAT64 = np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float64)
 _LUMA = (19595, 38470, 7471)
+#: The divisor and the zero of X / 255, X / 256 and X / 127.5 - 1.
+_USUAL_SCALES = ((255, 0), (256, 0), (127.5, 127.5))
 _BORROWED = {_UINT8, np.dtype(np.uint16), _FLOAT32, _FLOAT64}
 
 
@@ -62,7 +65,7 @@ class Stack:
                 self._given = self._source.reshape(source.shape)
         else:
             self.block = self._block_length()
-        self._narrows = False
+        self._narrows: tuple[float, ...] = ()
 
     def _rows(self, block: Array) -> Array:
         rows = np.asarray(block, dtype=self._stored, order="C").reshape(-1, self.size)
@@ -78,24 +81,38 @@ class Stack:
 
     def narrowed(self) -> Self:
         """Read as bytes from now on if all pixels are whole numbers in 0..255: that route is exact."""
-        if self._stored == _UINT8 or not self._in_memory:
-            return self
-        block = max(1, BLOCK_BYTES // (2 * self.size))
-        if block >= self.count:
-            if (narrow := _core.as_bytes(self._source)) is not None:
-                self._source, self._stored = narrow, _UINT8
-        elif all(_core.as_bytes(self.read(at, at + block)) is not None for at in range(0, self.count, block)):
-            self._narrows, self.block = True, block
+        self._narrow(1, 0)
         return self
 
+    def as_scaled_bytes(self) -> tuple["Stack", float, float]:
+        """A stack, of bytes if possible, with a divisor and a zero: these pixels are (its own − zero) / divisor."""
+        if self._in_memory and not self._narrow(1, 0) and not self.holds_integers:
+            for divisor, zero in _USUAL_SCALES:
+                if (narrow := copy.copy(self))._narrow(divisor, zero):
+                    return narrow, divisor, zero
+        return self, 1, 0
+
+    def _narrow(self, *scale: float) -> bool:
+        if self._stored == _UINT8 or not self._in_memory:
+            return self._stored == _UINT8
+        block = max(1, BLOCK_BYTES // (2 * self.size))
+        if block >= self.count:
+            if (narrow := _core.as_bytes(self._source, *scale)) is not None:
+                self._source, self._stored = narrow, _UINT8
+        elif all(
+            _core.as_bytes(self._source[at : at + block], *scale) is not None for at in range(0, self.count, block)
+        ):
+            self._narrows, self.block = scale, block
+        return self.extent()[3]
+
     def extent(self) -> tuple[int, int, int, bool]:
-        return self.count, self.size, self.block, self._narrows or self._stored == _UINT8
+        return self.count, self.size, self.block, bool(self._narrows) or self._stored == _UINT8
 
     def read(self, start: int, stop: int) -> Array:
         block: Array = self._source[start:stop]
         if not self._in_memory:
             return self._rows(block)
-        narrow = _core.as_bytes(block) if self._narrows else None
+        narrow = _core.as_bytes(block, *self._narrows) if self._narrows else None
         return block if narrow is None else narrow
 
     def blocks(self, most: int | None = None) -> Iterator[tuple[slice, Array]]:

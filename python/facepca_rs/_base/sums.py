@@ -30,6 +30,13 @@ class Sums(NamedTuple):
     def merge(self, other: "Sums") -> "Sums":
         return Sums(*_core.merge(self, other))
 
+    def rescaled(self, divisor: float, zero: float) -> "Sums":
+        """The sums of (pixel − zero) / divisor."""
+        if (divisor, zero) == (1, 0):
+            return self
+        floats = Sums(*_core.as_float_sums(self))
+        return floats._replace(first=(floats.first - zero) / divisor, second=[of / divisor**2 for of in floats.second])
+
 
 def accumulate(stack: Stack, sides: list[Side], earlier: Sums | None = None) -> Sums:
     return Sums(*_core.accumulate(stack.narrowed(), sides, earlier))

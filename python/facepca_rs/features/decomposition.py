@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._base.checks import amount
+from .._base.checks import amount, float_type
 from .._base.estimator import clone
 from .._base.frames import check_names
 from .._base.stack import Stack
@@ -54,6 +54,7 @@ class Decomposed(NamedTuple):
 class Decomposition(Transformer[Decomposed]):
     #: The parameters that decide what is summed, and so cannot change between batches.
     _summed_with: tuple[str, ...]
+    dtype: Any
 
     @abstractmethod
     def _settings(self) -> dict[str, Any]:
@@ -66,6 +67,14 @@ class Decomposition(Transformer[Decomposed]):
     @abstractmethod
     def _solve(self, sums: Sums, shape: Shape, settings: dict[str, Any]) -> list[Any]: ...
 
+    def _with_result_type(self, stack: Stack) -> Stack:
+        if self.dtype is not None:
+            stack.dtype = float_type(self.dtype)
+        return stack
+
+    def _stack(self, X: Images) -> Stack:
+        return self._with_result_type(super()._stack(X))
+
     def partial_fit(self, X: Images, y: Any = None) -> Self:
         """Add a batch of any size. The eigenproblem is solved when a result is next asked for.
 
@@ -74,7 +83,7 @@ class Decomposition(Transformer[Decomposed]):
         settings = self._settings()
         with self._lock:
             before = self._state
-            stack = _first_batch(X) if before is None else self._stack(X)
+            stack = self._with_result_type(_first_batch(X)) if before is None else self._stack(X)
             if not stack.count:
                 return self
             sides, earlier = self._sides(stack), None if before is None else self._continued_sums()

@@ -34,6 +34,8 @@ class Eigenfaces(Decomposition):
         those after them.
     solver
         ``"gram"`` (a thin SVD), ``"covariance"``, ``"passes"`` (no square matrix), or ``"auto"``.
+    dtype
+        The type of the results: float32, which is quicker, or float64. By default, float32 only for float32 input.
 
     Examples
     --------
@@ -53,12 +55,14 @@ class Eigenfaces(Decomposition):
         standardize: bool = False,
         skip: int = 0,
         solver: str = "auto",
+        dtype: Any = None,
     ) -> None:
         self.n_components = n_components
         self.whiten = whiten
         self.standardize = standardize
         self.skip = skip
         self.solver = solver
+        self.dtype = dtype
 
     def _settings(self) -> dict[str, Any]:
         checks.one_of("solver", self.solver, ("auto", "gram", "covariance", "passes"))
@@ -72,19 +76,22 @@ class Eigenfaces(Decomposition):
     def fit(self, X: Images, y: Any = None) -> Self:
         """Learn from images of shape (N, H, W) or (N, D)."""
         settings, stack = self._settings(), Stack(X)
+        is_single, stack = stack.dtype == np.float32, self._with_result_type(stack)
         if self.solver == "covariance":
             pixel_sides(stack.size)
-        mean, spectrum, sums = _core.fit_eigenfaces(
-            stack.narrowed(),
+        source, divisor, zero = (stack.narrowed(), 1, 0) if self.standardize else stack.as_scaled_bytes()
+        mean, (variances, vectors, total), fields = _core.fit_eigenfaces(
+            source,
             _to_solve(settings, stack.count, stack.size),
             settings["skip"],
             settings["standardize"],
             self.solver,
-            stack.dtype == np.float32,
+            is_single and stack.dtype == np.float32,
         )
-        keep_sums = self.solver == "covariance" or stack.size <= _SMALL_SUMS
-        kept = _with_rest(_kept(Spectrum(*spectrum), settings, stack.count), stack, mean, settings)
-        self._keep(stack, mean, [kept], Sums(*sums) if sums and keep_sums else None)
+        mean, spectrum = (mean - zero) / divisor, Spectrum(variances / divisor**2, vectors, total / divisor**2)
+        kept = _with_rest(_kept(spectrum, settings, stack.count), stack, mean, settings)
+        keeps_sums = self.solver == "covariance" or stack.size <= _SMALL_SUMS
+        self._keep(stack, mean, [kept], Sums(*fields).rescaled(divisor, zero) if fields and keeps_sums else None)
         return self
 
     def _sides(self, stack: Stack) -> list[Side]:
@@ -120,7 +127,7 @@ class Eigenfaces(Decomposition):
                 "with standardize=True the features do not hold each image's scale, so inverse_transform "
                 "cannot restore it: use reconstruct(images)"
             )
-        stack = Stack(X, spectrum.variances.shape, "inverse_transform")
+        stack = self._with_result_type(Stack(X, spectrum.variances.shape, "inverse_transform"))
         features = stack.read(0, stack.count)
         if state.settings["whiten"]:
             features = features * np.sqrt(spectrum.variances)

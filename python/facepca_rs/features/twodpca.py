@@ -32,6 +32,8 @@ class TwoDPCA(Decomposition):
         ``"both"`` gives Lᵀ(A − Ā)R, (p, q). The channels of colour images share L and R.
     max_iter
         With ``side="both"``: the most times that each side is fitted again to suit the other (GLRAM; Ye, 2005).
+    dtype
+        The type of the results: float32, which is quicker, or float64. By default, float32 only for float32 input.
 
     Examples
     --------
@@ -43,11 +45,17 @@ class TwoDPCA(Decomposition):
     _summed_with = ("side",)
 
     def __init__(
-        self, n_components: Amount | Sequence[Amount] = None, *, side: str = "right", max_iter: int = 0
+        self,
+        n_components: Amount | Sequence[Amount] = None,
+        *,
+        side: str = "right",
+        max_iter: int = 0,
+        dtype: Any = None,
     ) -> None:
         self.n_components = n_components
         self.side = side
         self.max_iter = max_iter
+        self.dtype = dtype
 
     def _settings(self) -> dict[str, Any]:
         side = checks.one_of("side", self.side, ("right", "left", "both"))
@@ -60,7 +68,7 @@ class TwoDPCA(Decomposition):
 
     def fit(self, X: Images, y: Any = None) -> Self:
         """Learn from images of shape (N, H, W) or (N, H, W, 3)."""
-        settings, stack = self._settings(), Stack(X)
+        settings, stack = self._settings(), self._with_result_type(Stack(X))
         sides = image_sides(stack.require_images("TwoDPCA", colour=True), self.side)
         fields, spectra, iterations = _core.fit_twodpca(
             stack.narrowed(), sides, settings["n_components"], _channels(stack.shape), self.max_iter
@@ -128,7 +136,7 @@ class TwoDPCA(Decomposition):
     def inverse_transform(self, X: Any) -> Array:
         """Images, (N, H, W), from the output of ``transform`` or ``project``."""
         factors = self._factors()
-        stack = Stack(X, self._feature_shape(factors), "inverse_transform")
+        stack = self._with_result_type(Stack(X, self._feature_shape(factors), "inverse_transform"))
         images = empty((stack.count, self.n_features_in_), stack.dtype)
         for place, features in stack.blocks():
             self._backward(features, factors, images[place])

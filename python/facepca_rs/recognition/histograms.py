@@ -19,6 +19,8 @@ from .whitened import WhitenedScorer, Yardstick
 # The 1 % impostor quantiles, for the camera whose faces are most alike. benches/calibration.py derives them.
 #: Against one person, and against very many: for P people, t = many + (one − many) / √P.
 ONE_PERSON, MANY_PEOPLE = 0.985, 0.751
+#: That is for five pictures a person. More are more chances of a false match, until they repeat each other.
+PICTURES_POWER, _USUAL_PICTURES, _MOST_PICTURES = -0.09, 5, 60
 #: For one pair of pictures.
 PAIR = 0.85
 _GENUINE_MARGIN, _FLOOR = 1.2, 0.65
@@ -60,7 +62,9 @@ class HistogramMatcher(Matcher):
     @property
     def priors(self) -> tuple[Prior, Prior]:
         search = MANY_PEOPLE + (ONE_PERSON - MANY_PEOPLE) / self.calibration.people**0.5
-        return Prior(search, _GENUINE_MARGIN, _FLOOR * search), Prior(PAIR, _GENUINE_MARGIN, _FLOOR * PAIR)
+        pictures = min(max(len(self.gallery) / self.calibration.people, _USUAL_PICTURES), _MOST_PICTURES)
+        ceiling = search * (pictures / _USUAL_PICTURES) ** PICTURES_POWER
+        return Prior(ceiling, _GENUINE_MARGIN, _FLOOR * search), Prior(PAIR, _GENUINE_MARGIN, _FLOOR * PAIR)
 
     def with_gallery(self, gallery: Gallery) -> Self:
         return replace(self, gallery=gallery, measured=None)

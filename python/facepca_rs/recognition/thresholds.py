@@ -7,8 +7,9 @@ import numpy as np
 
 from .._base.types import Array
 
-#: With this many people, the measured impostors and the prior count the same.
-_EVEN_AT = 7
+#: With this many people, the measured impostors and the prior count the same: as a rule, and where they come
+#: nearer than a prior from other cameras expects.
+_EVEN_AT, _WARNING_EVEN_AT = 7, 4
 #: Few people seldom include the look-alikes that make the tail. With this many, half the rate is aimed at,
 #: and with fewer as little as a fifth.
 _HALF_RATE_AT, _MOST_CAUTION = 20, 5
@@ -68,6 +69,9 @@ class Calibration(NamedTuple):
             combined = measured or (expected if math.isfinite(expected) else 0)
         else:
             weight = evidence_weight(self.people)
+            if measured < expected and math.isfinite(prior.ceiling):
+                # Few impostors may lack the look-alikes, but those that did come near are real.
+                weight = max(weight, (self.people - 1) / (self.people + _WARNING_EVEN_AT - 2))
             combined = expected ** (1 - weight) * measured**weight
         return max(self.rounding, min(combined, at_rate * prior.ceiling))
 

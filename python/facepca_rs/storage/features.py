@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .._base.checks import float_type
 from .._base.estimator import Estimator
 from .._base.sums import Side, Sums, image_sides
 from .._base.types import Shape
@@ -158,6 +159,8 @@ def write_features(model: Any, fitted: bool = True) -> Record:
         raise TypeError(f"cannot save a {name}: model files hold facepca_rs's own estimators only")
     _check_solvable(model)
     parameters = model.get_params(deep=False)
+    if parameters.get("dtype") is not None:
+        parameters["dtype"] = float_type(parameters["dtype"]).name
     return {
         "estimator": name,
         "parameters": parameters,

@@ -1,0 +1,78 @@
+//! Bytes times floats, on the byte kernels: each float is written as a few base-256 digits.
+
+use faer::MatMut;
+
+use super::vectors::{dot, largest_magnitude};
+use super::{Centred, Part, exact};
+use crate::error::Result;
+use crate::images::Images;
+use crate::matrix::{contiguous, pieces, view_mut, zeros};
+use crate::memory::{scratch, zeroed};
+use crate::simd::{Kernel, vectorized};
+use crate::threads;
+
+/// Digits are signed, and stored with this added.
+const BIAS: f64 = 128.0;
+/// Entries of the digits' products that are held at a time.
+const MOST_HELD: usize = 1 << 21;
+
+/// What turns one vector's digits back into it.
+#[derive(Clone, Copy, Default)]
+struct Scale {
+    unit: f64,
+    /// The rounded vector's product with the mean.
+    of_mean: f64,
+}
+
+/// Sets `out[(i, j)]` to the product of `basis` vector `i`, rounded to `DIGITS` digits of its largest entry,
+/// with image `j` less the mean. The images must be bytes. Three digits are as good as `f32`, and six as an `f64` sum.
+pub fn product<const DIGITS: usize>(kernel: Kernel, mut out: MatMut<f64>, basis: Images, data: Centred) -> Result<()> {
+    let (size, count) = (basis.size, DIGITS * basis.count);
+    // A last vector of ones gives each image's sum, with which the bias is taken off again.
+    let (mut digits, mut scales) = (zeroed::<u8>(count + 1, size)?, vec![Scale::default(); basis.count]);
+    digits[count * size..].fill(1);
+    let tasks = digits.chunks_exact_mut(DIGITS * size).zip(&mut scales).enumerate();
+    threads::for_each_with(tasks, |buffer: &mut Vec<f64>, (index, (digits, scale))| {
+        let vector = scratch(buffer, size)?;
+        Centred::from(basis).fetch(index * size, vector);
+        *scale = vectorized!(write_digits::<DIGITS>(vector, data.mean, digits));
+        Ok(())
+    })?;
+
+    let digits = Centred::from(Images::new(&digits, size)).by_image();
+    for images in pieces(0..data.images.count, (MOST_HELD / count).max(768)) {
+        let mut sums = zeros(count + 1, images.len())?;
+        let block = Centred::from(data.images.slice(images.clone())).by_image();
+        exact::add_product(kernel, view_mut(&mut sums), &digits, &block, Part::All)?;
+        for (image, sums) in images.zip(sums.as_slice().chunks_exact(count + 1)) {
+            let (bias, weight) = (BIAS * sums[count], data.weights.map_or(1.0, |weights| weights[image]));
+            let features = contiguous(out.as_mut().col_mut(image));
+            for ((feature, sums), scale) in features.iter_mut().zip(sums.as_chunks::<DIGITS>().0).zip(&scales) {
+                let whole = sums.iter().rfold(0.0, |higher, sum| 256.0 * higher + (sum - bias));
+                *feature = (whole - scale.of_mean) * scale.unit * weight;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The lowest digit of every entry comes first. The vector is left rounded, in units of that digit.
+#[inline(always)]
+fn write_digits<const DIGITS: usize>(vector: &mut [f64], mean: Option<&[f64]>, digits: &mut [u8]) -> Scale {
+    // Adding 2⁵² leaves a whole number in the low bits.
+    let shift = (1u64 << 52) as f64 + (0..DIGITS).map(|place| BIAS * (1u64 << (8 * place)) as f64).sum::<f64>();
+    let unit = (largest_magnitude(vector) / (127u64 << (8 * DIGITS - 8)) as f64).max(f64::MIN_POSITIVE);
+    let per_unit = 1.0 / unit;
+    vector.iter_mut().for_each(|value| *value = *value * per_unit + shift);
+    for (place, digits) in digits.chunks_exact_mut(vector.len()).enumerate() {
+        for (digit, value) in digits.iter_mut().zip(&*vector) {
+            *digit = (value.to_bits() >> (8 * place)) as u8;
+        }
+    }
+    vector.iter_mut().for_each(|value| *value -= shift);
+    let mut of_mean = 0.0;
+    if let Some(mean) = mean {
+        of_mean = dot(vector, mean);
+    }
+    Scale { unit, of_mean }
+}
