@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import facepca_rs as fp
 import numpy as np
-from facepca_rs.pictures.decoding import Pixels
+from facepca_rs._base.types import Array
 from harness import against, data_folder, duration, faces, heading, row, run_sections, timed
 from PIL import Image, ImageOps
 
@@ -22,15 +22,15 @@ from PIL import Image, ImageOps
 PHOTOGRAPH_SETS = (("small", (250, 250), 1000), ("medium", (1280, 720), 100), ("large", (4032, 3024), 12))
 
 
-def pillow_loop(paths: list[str]) -> Pixels:
-    def read(path: str) -> Pixels:
+def pillow_loop(paths: list[str]) -> Array:
+    def read(path: str) -> Array:
         with Image.open(path) as image:
             return np.asarray(image if image.mode == "L" else image.convert("L"))
 
     return np.stack([read(path) for path in paths])
 
 
-def opencv_loop(paths: list[str]) -> Pixels:
+def opencv_loop(paths: list[str]) -> Array:
     return np.stack([np.asarray(cv2.imread(path, cv2.IMREAD_GRAYSCALE)) for path in paths])
 
 

@@ -62,8 +62,12 @@ class YuNet:
         views = [fine, _shrunk(fine, _COARSE_SIDE)] if min(fine.size) > 1.5 * _COARSE_SIDE else [fine]
         found = [self._search(view, np.divide(picture.size, view.size)) for view in views]
         candidates = _distinct(Detections(*map(np.concatenate, zip(*found, strict=True))))
+        shrinking = _shrinking(picture, _FINE_SIDE)
         for index, landmarks in enumerate(candidates.landmarks):
-            candidates.landmarks[index], candidates.scores[index] = self._look_again(picture, landmarks)
+            # A large face has detail enough in the small view.
+            source, scale = (fine, shrinking) if abs(_CLOSE_UP.to_picture(landmarks)[0]) >= shrinking else (picture, 1)
+            refined, candidates.scores[index] = self._look_again(source, landmarks / scale)
+            candidates.landmarks[index] = refined * scale
         return candidates.chosen(candidates.scores >= _CONFIRMED)
 
     def _search(self, view: Image.Image, scale: Array) -> Detections:
@@ -106,10 +110,13 @@ class YuNet:
         return Detections(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def _shrinking(picture: Image.Image, longest: int) -> int:
+    """A whole factor, which is several times quicker than any other."""
+    return -(-max(picture.size) // longest)
+
+
 def _shrunk(picture: Image.Image, longest: int) -> Image.Image:
-    """By a whole factor, which is several times quicker than by any other."""
-    factor = -(-max(picture.size) // longest)
-    return picture.reduce(factor) if factor > 1 else picture
+    return picture.reduce(factor) if (factor := _shrinking(picture, longest)) > 1 else picture
 
 
 def _distinct(found: Detections) -> Detections:
