@@ -107,7 +107,7 @@ def commands() -> None:
                 "evaluate DATA": ["evaluate", data],
                 "report DATA": ["report", data, "-o", "report.html"],
                 "reconstruct DATA IMAGE": ["reconstruct", data, picture, "-o", "rebuilt.png"],
-                "train DATA": ["train", data, "-o", "model"],
+                "train DATA": ["train", data, "-o", "model", "--overwrite"],
                 "identify MODEL IMAGE": ["identify", "model", picture],
                 "enroll MODEL NAME IMAGE": ["enroll", "model", "new", picture],
             }
