@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 #: Where the report's curves of accuracy against components are measured.
 _CURVE = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200)
+#: A component of 2DPCA is a whole column, so its curve is flat, and costly, much sooner.
+_CURVES = {"pcanet": (), "2dpca": _CURVE[:7], "2d2pca": _CURVE[:9]}
 _DEMO_PICTURES = ("mean-face", "eigenfaces", "reconstructions")
 
 
@@ -222,9 +224,7 @@ def _measure_all(
     results = {}
     for name, recognizer in recognizers.items():
         try:
-            results[name] = _measure(
-                recognizer, faces, protocol, components=() if name == "pcanet" else _CURVE, **settings
-            )
+            results[name] = _measure(recognizer, faces, protocol, components=_CURVES.get(name, _CURVE), **settings)
         except ValueError as error:
             if strict:
                 raise

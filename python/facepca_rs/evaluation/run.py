@@ -170,8 +170,12 @@ class _Run:
             )
         if self.by_components:
             fitted = matcher, queries, fit_seconds, encode_seconds
-            if max(self.by_components) > np.min(kept) and (wider := _with_every_component(model)):
-                fitted = _fit_and_encode(wider, known, asked)
+            if (most := max(self.by_components)) > np.min(kept) and _keeps_a_share(model):
+                try:
+                    fitted = _fit_and_encode(_with_components(model, most), known, asked)
+                except _core.InputError:
+                    # The data have fewer, so take all that there are.
+                    fitted = _fit_and_encode(_with_components(model, None), known, asked)
             self._count_components(np.where(missed, -1, self.people[probes]), *fitted)
 
     def _rank(self, matcher: Matcher, queries: Array, people: Array, correct: Array, missed: Array) -> None:
@@ -245,15 +249,17 @@ def _fit_and_encode(
     return matcher, matcher.encode(asked), between - start, perf_counter() - between
 
 
-def _with_every_component(model: FaceRecognizer) -> FaceRecognizer | None:
-    """None if the features have all their components already, or a count that the user chose."""
-    features = make_features(model.features)
-    if all(
-        amount is None or isinstance(amount, Integral) for amount in np.ravel(features.get_params()["n_components"])
-    ):
-        return None
-    wider: FaceRecognizer = clone(model)
-    return wider.set_params(features=features.set_params(n_components=None), false_accept_rate=None)
+def _keeps_a_share(model: FaceRecognizer) -> bool:
+    """Of the variance, and not a count that the user chose or every component."""
+    amounts = np.array(make_features(model.features).get_params()["n_components"], object).ravel()
+    return not all(amount is None or isinstance(amount, Integral) for amount in amounts)
+
+
+def _with_components(model: FaceRecognizer, count: int | None) -> FaceRecognizer:
+    changed: FaceRecognizer = clone(model)
+    return changed.set_params(
+        features=make_features(model.features).set_params(n_components=count), false_accept_rate=None
+    )
 
 
 def _leading(fitted: int | tuple[int, int], templates: Array, count: int) -> Array:
