@@ -99,7 +99,7 @@ def constants() -> None:
         for count in (5, 14)
     )
     row(
-        "`PICTURES_POWER`: the steepest source's",
+        "`PICTURES_POWER`: at most the steepest source's, for one person",
         histograms.PICTURES_POWER,
         f"{np.log(many / few).min() / np.log(14 / 5):.3f}",
     )

@@ -20,6 +20,7 @@ from .whitened import WhitenedScorer, Yardstick
 #: Against one person, and against very many: for P people, t = many + (one − many) / √P.
 ONE_PERSON, MANY_PEOPLE = 0.985, 0.751
 #: That is for five pictures a person. More are more chances of a false match, until they repeat each other.
+#: The power is steeper than one person's (−0.07), with which a few people's galleries named too many strangers.
 PICTURES_POWER, _USUAL_PICTURES, _MOST_PICTURES = -0.09, 5, 60
 #: For one pair of pictures.
 PAIR = 0.85
