@@ -233,11 +233,12 @@ def _measure_all(
 
 
 def _show(results: Mapping[str, Any], as_json: bool, counts: dict[str, int], written: Sequence[Path] = ()) -> None:
-    summaries: list[dict[str, Any]] = [{"method": name} | result.summary() for name, result in results.items()]
-    for summary, result in list(zip(summaries, results.values(), strict=True))[1:]:
-        from ..evaluation.comparison import compare
+    from ..evaluation.comparison import compare
 
-        summary["against_first"] = compare(result, next(iter(results.values())))._asdict()
+    summaries: list[dict[str, Any]] = [{"method": name} | result.summary() for name, result in results.items()]
+    evaluations = list(results.values())
+    for summary, result in zip(summaries[1:], evaluations[1:], strict=True):
+        summary["against_first"] = compare(result, evaluations[0])._asdict()
     if as_json:
         first = summaries[0] if summaries else {}
         return terminal.show_json(

@@ -160,13 +160,13 @@ class _Run:
         self.whole.append((kept, int(np.sum(named == self.people[probes])), fit_seconds, match_seconds))
         if is_open and len(others):
             strangers = self.stack.subset(others)
-            identified = model.identify(strangers)
+            apart, matches = (found[:, 0] for found in matcher.nearest(strangers))
             self._record(
                 stranger_folds=np.full(len(others), fold),
                 stranger_probes=others,
-                stranger_matches=training[matcher.scorer.nearest(matcher.encode(strangers), 1)[1][:, 0]],
-                stranger_distances=identified.distances,
-                strangers_accepted=identified.known,
+                stranger_matches=training[matches],
+                stranger_distances=apart,
+                strangers_accepted=matcher.accepts(strangers, apart, matcher.gallery.labels[matches]),
             )
         if self.by_components:
             fitted = matcher, queries, fit_seconds, encode_seconds

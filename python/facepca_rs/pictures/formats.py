@@ -51,11 +51,13 @@ def _is_only_text(image_format: str, head: bytes) -> bool:
     """Some signatures are a letter or two, with which a README can start as well."""
     if b"\0" in head or not head.isascii():
         return False
+    # Netpbm's header is text, and with comments it may be longer than the head.
+    if image_format == "PPM" and head[2:].lstrip()[:1] in b"#0123456789":
+        return False
     try:
         open_as(image_format, io.BytesIO(head))
     except Exception:
-        # A header of comments may be longer than the head.
-        return not (image_format == "PPM" and head[2:].lstrip()[:1] in b"#0123456789")
+        return True
     return False
 
 
