@@ -16,10 +16,8 @@ import numpy as np
 from facepca_rs._base.types import Array
 from facepca_rs.recognition import histograms, thresholds, whitened
 from harness import heading, row, run_sections
-from sources import NAMES, draw, impostor_pairs, source
+from sources import LEFT_OUT, NAMES, NARROW, draw, impostor_pairs, source
 
-#: No constant or design was chosen with this one.
-LEFT_OUT = "LFW, other people"
 #: For each situation: the false-accept rate that is allowed in the mean over sources, and for the worst.
 ALLOWED = {"one person": (0.007, 0.02), "newcomers": (0.012, 0.065), "pair": (0.002, 0.012)}
 HOME_PEOPLE = 25
@@ -102,6 +100,10 @@ def constants() -> None:
         "`PICTURES_POWER`: at most the steepest source's, for one person",
         histograms.PICTURES_POWER,
         f"{np.log(many / few).min() / np.log(14 / 5):.3f}",
+    )
+    narrower = [np.quantile(one_person(name + NARROW), 0.01) / np.quantile(one_person(name), 0.01) for name in NAMES]
+    row(
+        "`ASPECT_POWER`: the mean source's", histograms.ASPECT_POWER, f"{np.log(narrower).mean() / np.log(40 / 64):.3f}"
     )
     row("`PAIR`", histograms.PAIR, f"{ceiling('pair', NAMES):.3f}")
     tails = [np.quantile(impostors()["one person"][name,], [0.002, 0.02]) for name in NAMES]

@@ -13,6 +13,10 @@ SIZE = (64, 64)
 _FILES = {"ORL": "orl", "Yale": "mat/Yale_64x64.mat", "Yale B": "yaleb", "Georgia Tech": "mat/GT.mat"}
 _PHOTOGRAPHS = {"Caltech": "photos/caltech", "LFW": "photos/lfw_62_people.txt"}
 _AT_OWN_SIZE = {"Yale B, 32 × 32": "mat/YaleB_32x32.mat", "Georgia Tech, 40 × 30": "mat/GT.mat"}
+#: After a name, this gives that source at two thirds of its width.
+NARROW = ", 64 × 40"
+#: No constant or design was chosen with this one.
+LEFT_OUT = "LFW, other people"
 NAMES = (*_FILES, *_PHOTOGRAPHS, "ORL blurred", "ORL darkened", "ORL loose")
 
 
@@ -37,13 +41,16 @@ def _distinct(name: str, images: Array, labels: Array) -> Source:
 
 @functools.cache
 def source(name: str) -> Source:
+    if name.endswith(NARROW):
+        images, labels = source(name.removesuffix(NARROW))
+        return Source(np.array([Image.fromarray(image).resize((40, 64)) for image in images]), labels)
     if name in _FILES:
         faces = fp.load_faces(data_folder() / _FILES[name], size=SIZE)
     elif name in _AT_OWN_SIZE:
         faces = fp.load_faces(data_folder() / _AT_OWN_SIZE[name])
     elif name in _PHOTOGRAPHS:
         faces = fp.load_faces(data_folder() / _PHOTOGRAPHS[name], size=SIZE, find_faces=True)
-    elif name == "LFW, other people":
+    elif name == LEFT_OUT:
         faces = fp.load_faces(data_folder() / "photos/lfw", size=SIZE, find_faces=True)
         names, counts = np.unique(faces.labels, return_counts=True)
         others = [name for name in names[counts >= 6] if f"LFW {name}" not in source("LFW").labels]

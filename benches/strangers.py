@@ -9,7 +9,7 @@ import facepca_rs as fp
 import numpy as np
 from facepca_rs._base.types import Array
 from harness import data_folder, heading, row
-from sources import NAMES, SIZE, Draw, Source, draw, impostor_pairs, source
+from sources import LEFT_OUT, NAMES, NARROW, SIZE, Draw, Source, draw, impostor_pairs, source
 
 DRAWS = 10
 FEW = (1, 2, 3, 5, 9)
@@ -85,6 +85,9 @@ def many_pictures() -> None:
         ("LFW", (10,)),
         ("Yale B, 32 × 32", (5, 10, 30)),
         ("Georgia Tech, 40 × 30", (5, 10)),
+        ("Yale B" + NARROW, (5,)),
+        (LEFT_OUT, (5, 10)),
+        (LEFT_OUT + NARROW, (5, 10)),
     ):
         for pictures in counts:
             row(name, pictures, _cell(one_source(name, FEW, pictures), 3, None))

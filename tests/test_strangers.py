@@ -95,3 +95,12 @@ def test_few_people_with_many_small_pictures(data, name, people):
         recognizer = fp.FaceRecognizer().fit(faces.images[gallery], faces.labels[gallery])
         named.append(recognizer.identify(faces.images[strangers]).known.mean())
     assert np.mean(named) <= 0.03
+
+
+def test_narrow_pictures_keep_the_rate(data):
+    faces, random, named = fp.load_faces(data / "mat/GT.mat", size=(64, 40)), np.random.default_rng(7), []
+    for person in np.unique(faces.labels)[:20]:
+        gallery = random.permutation(np.flatnonzero(faces.labels == person))[:5]
+        recognizer = fp.FaceRecognizer().fit(faces.images[gallery], faces.labels[gallery])
+        named.append(recognizer.identify(faces.images[faces.labels != person][::4]).known.mean())
+    assert np.mean(named) <= 0.03

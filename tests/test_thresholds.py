@@ -41,9 +41,7 @@ def test_the_prior_gives_way_to_measurements_without_a_cliff():
     prior, measured = Prior(1.0, 1.4), lower_quantile(calibration(1, 0.8).impostors, 0.01)
     found = np.array([calibration(count, 0.8).threshold(0.01, prior, np.arange(count)) for count in range(1, 150)])
     assert found[0] == 1 and found[-1] == pytest.approx(measured, rel=5e-3)
-    # The second person's impostors count a quarter, and no later person moves it by a fifth of the way.
-    assert found[1] == pytest.approx(lower_quantile(calibration(2, 0.8).impostors, 0.002) ** 0.25)
-    assert (np.diff(found)[:10] < 0).all() and (np.abs(np.diff(found[1:])) < (1 - measured) / 5).all()
+    assert (np.diff(found)[:10] < 0).all() and (np.abs(np.diff(found)) < (1 - measured) / 5).all()
 
 
 def test_measurements_never_loosen_the_ceiling():

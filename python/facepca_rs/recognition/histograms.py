@@ -13,7 +13,7 @@ from ..features.base import Transformer
 from .calibration import calibrate
 from .gallery import Gallery
 from .matcher import Matcher
-from .thresholds import Calibration, Prior
+from .thresholds import USUAL_PICTURES, Calibration, Prior
 from .whitened import WhitenedScorer, Yardstick
 
 # The 1 % impostor quantiles, for the camera whose faces are most alike. benches/calibration.py derives them.
@@ -21,9 +21,12 @@ from .whitened import WhitenedScorer, Yardstick
 ONE_PERSON, MANY_PEOPLE = 0.985, 0.751
 #: That is for five pictures a person. More are more chances of a false match, until they repeat each other.
 #: The power is steeper than one person's (−0.07), with which a few people's galleries named too many strangers.
-PICTURES_POWER, _USUAL_PICTURES, _MOST_PICTURES = -0.09, 5, 60
+PICTURES_POWER, _MOST_PICTURES = -0.09, 60
 #: For one pair of pictures.
 PAIR = 0.85
+#: All are for square pictures. A narrower one has fewer pixels to differ in, and distances fall with this
+#: power of its short side over its long one.
+ASPECT_POWER = 0.2
 _GENUINE_MARGIN, _FLOOR = 1.2, 0.65
 #: The distance is in units near 1, and in double precision.
 _ROUNDING = 1e-6
@@ -62,10 +65,11 @@ class HistogramMatcher(Matcher):
 
     @property
     def priors(self) -> tuple[Prior, Prior]:
-        search = MANY_PEOPLE + (ONE_PERSON - MANY_PEOPLE) / self.calibration.people**0.5
-        pictures = min(max(len(self.gallery) / self.calibration.people, _USUAL_PICTURES), _MOST_PICTURES)
-        ceiling = search * (pictures / _USUAL_PICTURES) ** PICTURES_POWER
-        return Prior(ceiling, _GENUINE_MARGIN, _FLOOR * search), Prior(PAIR, _GENUINE_MARGIN, _FLOOR * PAIR)
+        narrowness = (min(self.shape) / max(self.shape)) ** ASPECT_POWER
+        search = narrowness * (MANY_PEOPLE + (ONE_PERSON - MANY_PEOPLE) / self.calibration.people**0.5)
+        pictures = min(max(len(self.gallery) / self.calibration.people, USUAL_PICTURES), _MOST_PICTURES)
+        ceiling, pair = search * (pictures / USUAL_PICTURES) ** PICTURES_POWER, narrowness * PAIR
+        return Prior(ceiling, _GENUINE_MARGIN, _FLOOR * search), Prior(pair, _GENUINE_MARGIN, _FLOOR * pair)
 
     def with_gallery(self, gallery: Gallery) -> Self:
         return replace(self, gallery=gallery, measured=None)

@@ -9,10 +9,11 @@ from .._base.types import Array
 
 #: With this many people, the measured impostors and the prior count the same: as a rule, and where they come
 #: nearer than a prior from other cameras expects.
-_EVEN_AT, _WARNING_EVEN_AT = 7, 4
-#: Few people seldom include the look-alikes that make the tail. With this many, half the rate is aimed at,
-#: and with fewer as little as a fifth.
-_HALF_RATE_AT, _MOST_CAUTION = 20, 5
+_EVEN_AT, _WARNING_EVEN_AT = 7, 5
+#: The priors are for this many pictures a person.
+USUAL_PICTURES = 5
+#: Few people seldom include the look-alikes that make the tail. Up to this many, half the rate is aimed at.
+_HALF_RATE_UP_TO = 20
 #: Impostor distances below this share of their median are one person under two names, and are left out.
 _MISTAKE = 0.4
 #: A few look-alikes may tighten what the bulk of the impostors says by this factor at most.
@@ -56,8 +57,15 @@ class Calibration(NamedTuple):
     def pair_threshold(self, rate: float, prior: Prior) -> float:
         return self._combine(self.pairs, rate, 1, prior)
 
+    @property
+    def _warning_weight(self) -> float:
+        """Few impostors may lack the look-alikes, but those that did come near are real, and more so in more pictures."""
+        pictures = max(self.gallery_templates / self.gallery_people / USUAL_PICTURES, 1)
+        odds = pictures * math.pow((self.people - 1) / (_WARNING_EVEN_AT - 1), 1.5)
+        return odds / (1 + odds)
+
     def _combine(self, impostors: Array, rate: float, load: float, prior: Prior) -> float:
-        caution = min(1 + (_HALF_RATE_AT / self.people) ** 2, _MOST_CAUTION)
+        caution = 1 + min(_HALF_RATE_UP_TO / self.people, 1) ** 2
         measured = lower_quantile(impostors, rate / (load * caution), self.rounding)
         apart = min(prior.ceiling, float(np.median(self.impostors)) if len(self.impostors) else math.inf)
         genuine = self.genuine[self.genuine > max(self.rounding, _BURST * apart if math.isfinite(apart) else 0)]
@@ -70,8 +78,7 @@ class Calibration(NamedTuple):
         else:
             weight = evidence_weight(self.people)
             if measured < expected and math.isfinite(prior.ceiling):
-                # Few impostors may lack the look-alikes, but those that did come near are real.
-                weight = max(weight, (self.people - 1) / (self.people + _WARNING_EVEN_AT - 2))
+                weight = max(weight, self._warning_weight)
             combined = expected ** (1 - weight) * measured**weight
         return max(self.rounding, min(combined, at_rate * prior.ceiling))
 
