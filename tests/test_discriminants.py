@@ -81,6 +81,15 @@ def test_pcanet(shape, dtype, layout, options):
     np.testing.assert_allclose(model._fitted.byte_templates(Stack(layout(images))), unrounded, rtol=0, atol=0.5 + 1e-9)
 
 
+@pytest.mark.parametrize("faint", [0, 1e-12, 1e-8, 1e-6, 1e-4])
+def test_pcanet_decides_faint_patches_in_double_precision(drawn, random, faint):
+    images = drawn.images[:3] / 255
+    images[:, :, :20] = 0.5 + faint * random.random(images[:, :, :20].shape)
+    model, expected = fp.PCANet().fit(drawn.images), reference.PCANet()
+    expected.filters_ = model.filters_
+    np.testing.assert_array_equal(model.transform(images), expected.transform(images))
+
+
 def test_pcanet_ignores_mirrors_brightness_and_contrast(drawn):
     images = drawn.images[:5].copy()
     images[:, :15, :15] = 255

@@ -125,3 +125,11 @@ def test_an_open_set_has_rates(drawn, weak):
     assert result.identification_rate_at(0.1) == np.mean(result.correct & (result.distances < threshold))
     with pytest.raises(ValueError, match="no strangers"):
         _ = weak[0].false_accept_rate
+
+
+def test_leave_one_out_equals_a_fit_for_each_picture(drawn):
+    images, labels = drawn.images[:40], drawn.labels[:40]
+    result = fp.evaluate(fp.FaceRecognizer(), images, labels, "loo")
+    for probe, distance in zip(result.probes, result.distances, strict=True):
+        alone = fp.FaceRecognizer(false_accept_rate=None).fit(np.delete(images, probe, 0), np.delete(labels, probe))
+        assert alone.identify(images[probe]).distances[0] == distance

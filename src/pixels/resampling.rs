@@ -7,7 +7,7 @@ use crate::images::Images;
 use crate::matrix::{Matrix, view, zeros};
 use crate::memory::scratch;
 use crate::products::float::serial;
-use crate::products::vectors::{largest_magnitude, sum_pairs};
+use crate::products::vectors::{largest_magnitude, smallest, sum_pairs};
 use crate::products::{Centred, Part};
 use crate::simd::vectorized;
 
@@ -51,8 +51,7 @@ impl Resampling {
             return Err(Error::NotFinite);
         }
         vectorized!({
-            let darkest =
-                image.iter().fold(f64::INFINITY, |darkest, &value| if value < darkest { value } else { darkest });
+            let darkest = smallest(image);
             image.iter_mut().for_each(|value| *value -= darkest);
             let factor = 1.0 / largest_magnitude(image).max(f64::MIN_POSITIVE);
             image.iter_mut().for_each(|value| *value *= factor);

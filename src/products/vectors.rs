@@ -46,6 +46,15 @@ pub fn largest_magnitude(values: &[f64]) -> f64 {
     f64::from_bits(values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())))
 }
 
+/// The smallest of some values, none of which is NaN.
+#[inline(always)]
+pub fn smallest(values: &[f64]) -> f64 {
+    // With the other bits of negative floats flipped, all are ordered as signed integers are.
+    let flipped = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+    let least = values.iter().fold(i64::MAX, |least, value| least.min(flipped(value.to_bits() as i64)));
+    f64::from_bits(flipped(least) as u64)
+}
+
 #[inline(always)]
 pub fn all_finite<P: Pixel>(values: &[P]) -> bool {
     values.iter().fold(true, |finite, value| finite & value.wide().is_finite())

@@ -16,6 +16,7 @@ from .._base.labels import as_labels, numbered
 from .._base.progress import step
 from .._base.stack import Stack, grey_stack
 from .._base.types import Array, Images, Size
+from ..features.pcanet import remembering_templates
 from ..photos.alignment import Alignment
 from ..photos.recognizer import PhotoRecognizer
 from ..photos.subjects import plain_subjects
@@ -74,9 +75,10 @@ def evaluate(
     model = clone(recognizer)
     if not plan.is_open:
         model.set_params(false_accept_rate=None)
-    for fold, split in enumerate(plan.splits):
-        with step("Evaluating", fold, plan.folds):
-            run.try_fold(model, fold, *split, plan.is_open)
+    with remembering_templates(plan.folds):
+        for fold, split in enumerate(plan.splits):
+            with step("Evaluating", fold, plan.folds):
+                run.try_fold(model, fold, *split, plan.is_open)
     if not run.parts["probes"]:
         most = np.bincount(run.people).max()
         reason = "the probes are copies of training images" if run.duplicates else f"nobody has more than {most}"

@@ -1,7 +1,9 @@
 """PCANet (Chan, Jia, Gao, Lu, Zeng and Ma, 2015)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +18,19 @@ from .base import Traits, Transformer
 _FILTER_IMAGES = 32
 #: A byte template counts the features in eighths, which changes no error rate.
 _STEPS = 8.0
+
+#: For the latest filters: the template of each image that they have been applied to.
+_remembered: ContextVar[dict[bytes, dict[bytes, Array]] | None] = ContextVar("remembered", default=None)
+
+
+@contextmanager
+def remembering_templates(fits: int) -> Iterator[None]:
+    """For a run of fits on nearly the same images, as in leave-one-out. Most of them learn the last one's filters."""
+    token = _remembered.set({} if fits > _FILTER_IMAGES else None)
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
 
 
 class Network(NamedTuple):
@@ -51,8 +66,23 @@ class Network(NamedTuple):
         """Each image's features as bytes, and then the byte of its grain."""
         templates = empty((stack.count, self.feature_count + 1), np.uint8)
         for place, rows in stack.blocks():
-            _core.pcanet_templates(rows, self.geometry, self.filters, self.cells, self.steps, templates[place])
+            self._fill(rows, templates[place])
         return templates
+
+    def _fill(self, rows: Array, templates: Array) -> None:
+        def compute(rows: Array, out: Array) -> Array:
+            _core.pcanet_templates(rows, self.geometry, self.filters, self.cells, self.steps, out)
+            return out
+
+        if (remembered := _remembered.get()) is None or not len(rows):
+            compute(rows, templates)
+            return
+        if (filters := b"".join(stage.tobytes() for stage in self.filters)) not in remembered:
+            remembered.clear()
+        known, images = remembered.setdefault(filters, {}), [row.tobytes() for row in rows]
+        new = [index for index, image in enumerate(images) if image not in known]
+        known.update(zip([images[index] for index in new], compute(rows[new], templates[new]), strict=True))
+        np.stack([known[image] for image in images], out=templates)
 
     def check_counts(self, n_filters: Sequence[int]) -> list[int]:
         if np.shape(n_filters) != (2,):

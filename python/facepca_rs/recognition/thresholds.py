@@ -59,7 +59,7 @@ class Calibration(NamedTuple):
 
     @property
     def _warning_weight(self) -> float:
-        """Few impostors may lack the look-alikes, but those that did come near are real, and more so in more pictures."""
+        """Few impostors may lack the look-alikes, but those that came near are real, the more so in more pictures."""
         pictures = max(self.gallery_templates / self.gallery_people / USUAL_PICTURES, 1)
         odds = pictures * math.pow((self.people - 1) / (_WARNING_EVEN_AT - 1), 1.5)
         return odds / (1 + odds)

@@ -19,15 +19,18 @@ pub(super) struct Agreement([(usize, usize); 2]);
 impl Agreement {
     /// `codes` holds `height` rows of `width`, each `stride` after the last.
     pub fn count(&mut self, codes: &[u8], stride: usize, (height, width): (usize, usize)) {
-        let row = |y: usize| &codes[y * stride..][..width];
         let lags = [1, (height.max(width) / FAR_FRACTION).max(2)];
+        let mut matches = vec![0u16; stride];
         vectorized!(for ((equal, all), lag) in self.0.iter_mut().zip(lags) {
-            for y in 0..height {
-                let below = if y + lag < height { row(y + lag) } else { &[] };
-                for others in [&row(y)[lag.min(width)..], below] {
-                    *equal += usize::from(others.iter().zip(row(y)).map(|(a, b)| u16::from(a == b)).sum::<u16>());
-                    *all += others.len();
+            let (rows, columns) = (height.saturating_sub(lag), width.saturating_sub(lag));
+            for (offset, rows, columns) in [(lag, height, columns), (lag * stride, rows, width)] {
+                matches.fill(0);
+                for y in 0..rows {
+                    let pairs = codes[y * stride..].iter().zip(codes.get(y * stride + offset..).unwrap_or_default());
+                    matches.iter_mut().zip(pairs).for_each(|(matches, (a, b))| *matches += u16::from(a == b));
                 }
+                *equal += matches[..columns].iter().map(|&matches| usize::from(matches)).sum::<usize>();
+                *all += rows * columns;
             }
         });
     }

@@ -1,31 +1,28 @@
 //! PCANet (Chan et al., 2015): two stages of principal patch filters, the second stage's signs as a
 //! code for each pixel, and the square roots of the codes' counts in each cell.
 
+mod codes;
 mod grain;
 mod plane;
 mod pooling;
-
-use faer::{Accum, MatRef};
+mod scatter;
 
 pub use pooling::Pooling;
 
 use crate::eigen::{self, Amount};
 use crate::error::{Result, require};
 use crate::images::Images;
-use crate::matrix::{Matrix, pieces, view, view_mut, zeros};
-use crate::memory::scratch;
+use crate::matrix::{Matrix, pieces, view};
 use crate::pixels::Resampling;
-use crate::products::float::serial;
-use crate::products::{Part, Real};
-use crate::simd::vectorized;
+use crate::products::Real;
 use crate::{threads, watch};
+use codes::Coder;
 use grain::Agreement;
-use plane::Plane;
+use plane::{Bank, Layout, Plane};
+use scatter::LagSums;
 
 /// A code is one byte.
 pub const MOST_BITS: usize = 8;
-/// Images are scaled to a range of 1. A smaller response is rounding on a flat patch, not a sign.
-const FLAT: f64 = 1e-9;
 
 /// The filters of both stages, one after another, each `patch × patch`.
 #[derive(Clone, Copy)]
@@ -40,7 +37,7 @@ pub struct Network<'a> {
 struct Scratch {
     pixels: Vec<f64>,
     planes: [Plane; 2],
-    responses: [Vec<f64>; 2],
+    responses: Vec<f64>,
 }
 
 /// Learns the two stages' filters, one a column. With `mirror`, the patches' mirror images count
@@ -67,44 +64,50 @@ impl Network<'_> {
         self.patch * self.patch
     }
 
+    fn layout(&self) -> Layout {
+        let (height, width) = self.resampling.shape();
+        Layout { height, width, patch: self.patch }
+    }
+
     /// Shows `visit` each first-stage map of an image or, while there are no filters, the image itself.
     fn for_each_map(
         &self,
+        first: &Bank,
         images: Images,
         index: usize,
         buffers: &mut Scratch,
-        mut visit: impl FnMut(usize, &Plane, &mut Vec<f64>) -> Result<()>,
+        mut visit: impl FnMut(usize, &Plane) -> Result<()>,
     ) -> Result<()> {
-        let Scratch { pixels, planes: [image, map], responses: [first, spare] } = buffers;
-        let (height, width) = self.resampling.shape();
-        image.load(self.resampling.apply(images, index, pixels)?, width, (height, width), self.patch)?;
-        if self.first.is_empty() {
-            return visit(0, image, spare);
+        let (Scratch { pixels, planes: [image, map], responses }, layout) = (buffers, self.layout());
+        image.load(self.resampling.apply(images, index, pixels)?, layout.width, layout)?;
+        if first.count == 0 {
+            return visit(0, image);
         }
-        for (number, response) in image.convolve(self.first, first)?.chunks_exact(image.positions()).enumerate() {
-            map.load(response, image.stride(), (height, width), self.patch)?;
-            visit(number, map, spare)?;
+        for (number, response) in
+            image.convolve(first, 0..layout.positions(), responses)?.chunks_exact(layout.positions()).enumerate()
+        {
+            map.load(response, layout.stride(), layout)?;
+            visit(number, map)?;
         }
         Ok(())
     }
 
     /// The scatter of all mean-removed patches of what [`Self::for_each_map`] shows.
     fn patch_scatter(&self, images: Images, mirror: bool) -> Result<Matrix> {
-        let taps = self.taps();
-        let mut shares =
-            pieces(0..images.count, 4).map(|range| Ok((range, zeros(taps, taps)?))).collect::<Result<Vec<_>>>()?;
-        threads::for_each_with(shares.iter_mut(), |buffers: &mut Scratch, (range, sum)| {
-            range.clone().try_for_each(|index| {
-                self.for_each_map(images, index, buffers, |_, plane, buffer| {
-                    for rows in pieces(0..self.resampling.shape().0, 8) {
-                        let patches: MatRef<f64> = plane.patches(rows, buffer)?;
-                        serial(view_mut(sum), Accum::Add, patches.transpose(), patches, 1.0, Part::Lower);
-                    }
+        let (taps, first) = (self.taps(), Bank::new(self.first, self.layout()));
+        let mut shares: Vec<_> = pieces(0..images.count, 8).map(|range| (range, Matrix::zeros(0, 0))).collect();
+        threads::for_each_with(shares.iter_mut(), |buffers: &mut Scratch, (range, scatter)| {
+            let mut sums = LagSums::new(self.layout())?;
+            for index in range.clone() {
+                self.for_each_map(&first, images, index, buffers, |_, plane| {
+                    sums.add(plane);
                     watch::advance(1)
-                })
-            })
+                })?;
+            }
+            *scatter = sums.scatter()?;
+            Ok(())
         })?;
-        let mut raw = shares.into_iter().fold(Matrix::zeros(taps, taps), |total, (_, sum)| total + sum);
+        let mut raw = shares.into_iter().fold(Matrix::zeros(taps, taps), |total, (_, scatter)| total + scatter);
         raw.fill_upper_triangle_with_lower_triangle();
         if mirror {
             raw += Matrix::from_fn(taps, taps, |i, j| raw[(self.mirrored(i), self.mirrored(j))]);
@@ -152,41 +155,35 @@ impl Network<'_> {
         grain: Option<&(dyn Fn(f64) -> T + Sync)>,
     ) -> Result<()> {
         let (features, maps) = (self.feature_count(pooling)?, self.first.len() / self.taps());
-        let (odd_first, odd_second) = (self.antisymmetric(self.first), self.antisymmetric(self.second));
+        let (first, coder) = (Bank::new(self.first, self.layout()), Coder::new(self.second, self.layout()));
+        // The mirrored image's response is this one's, mirrored, and negated by each odd filter.
+        let odd_second = self.antisymmetric(self.second);
+        let negated = |odd_first| odd_second.iter().rfold(0, |bits, &odd| 2 * bits + u8::from(odd != odd_first));
+        let negated: Vec<u8> = self.antisymmetric(self.first).into_iter().map(negated).collect();
         watch::stage("Filtering", images.count as f64);
         let tasks = out.chunks_exact_mut(features + usize::from(grain.is_some())).enumerate();
-        threads::for_each_with(tasks, |(buffers, codes, counts): &mut (Scratch, Vec<u8>, Vec<u32>), (index, out)| {
-            let mut agreement = Agreement::default();
-            self.for_each_map(images, index, buffers, |map, plane, buffer| {
-                let codes = scratch(codes, 2 * plane.positions())?;
-                codes.fill(0);
-                let (plain, mirrored) = codes.split_at_mut(plane.positions());
-                for (bit, response) in plane.convolve(self.second, buffer)?.chunks_exact(plane.positions()).enumerate()
-                {
-                    // The mirrored image's response is this one, mirrored, and negated by each odd filter.
-                    let sign = if odd_first[map] == odd_second[bit] { 1.0 } else { -1.0 };
-                    vectorized!(
-                        for ((plain, mirrored), &value) in plain.iter_mut().zip(&mut *mirrored).zip(response) {
-                            *plain |= u8::from(value > FLAT) << bit;
-                            *mirrored |= u8::from(sign * value > FLAT) << bit;
-                        }
-                    );
+        threads::for_each_with(
+            tasks,
+            |(buffers, codes, counts): &mut (Scratch, codes::Buffers, Vec<pooling::Histogram>), (index, out)| {
+                let mut agreement = Agreement::default();
+                self.for_each_map(&first, images, index, buffers, |map, plane| {
+                    let codes = coder.encode(plane, negated[map], codes)?;
+                    if grain.is_some() {
+                        agreement.count(codes[0], coder.stride(), self.resampling.shape());
+                    }
+                    pooling.pool(
+                        codes,
+                        coder.stride(),
+                        counts,
+                        &feature,
+                        &mut out[map * features / maps..][..features / maps],
+                    )
+                })?;
+                if let Some(grain) = grain {
+                    out[features] = grain(agreement.grain());
                 }
-                if grain.is_some() {
-                    agreement.count(plain, plane.stride(), self.resampling.shape());
-                }
-                pooling.pool(
-                    [plain, mirrored],
-                    plane.stride(),
-                    counts,
-                    &feature,
-                    &mut out[map * features / maps..][..features / maps],
-                )
-            })?;
-            if let Some(grain) = grain {
-                out[features] = grain(agreement.grain());
-            }
-            watch::advance(1)
-        })
+                watch::advance(1)
+            },
+        )
     }
 }

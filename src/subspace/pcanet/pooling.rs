@@ -1,14 +1,20 @@
 //! Counts of the pixels' codes in the cells of several grids.
 
+use std::ops::Range;
+
 use crate::error::Result;
 use crate::memory::scratch;
 use crate::simd::vectorized;
 
+/// A count for every byte, so that a code needs no range check.
+pub(super) type Histogram = [u32; 1 << super::MOST_BITS];
+
 /// Pixels are counted once, in the pieces that all the grids' lines cut out together.
 pub struct Pooling {
-    /// The piece that each row, and each column, belongs to.
-    pieces: [Vec<usize>; 2],
-    across: usize,
+    /// The piece that each row belongs to.
+    rows: Vec<usize>,
+    /// Each piece's columns, and those that a mirror puts there.
+    columns: Vec<[Range<usize>; 2]>,
     /// For each cell: the pieces that it covers, and their weight.
     cells: Vec<(Vec<usize>, f64)>,
     mirror: bool,
@@ -44,7 +50,11 @@ impl Pooling {
                 cells.push(((0..rows.len() * columns.len()).filter(covers).collect(), weight));
             }
         }
-        Self { pieces: [row_pieces, column_pieces], across: columns.len(), cells, mirror }
+        let run = |piece| {
+            let [start, end] = [piece, piece + 1].map(|piece| column_pieces.partition_point(|&own| own < piece));
+            [start..end, width - end..width - start]
+        };
+        Self { rows: row_pieces, columns: (0..columns.len()).map(run).collect(), cells, mirror }
     }
 
     pub fn cell_count(&self) -> usize {
@@ -56,27 +66,25 @@ impl Pooling {
         &self,
         codes: [&[u8]; 2],
         stride: usize,
-        counts: &mut Vec<u32>,
+        counts: &mut Vec<Histogram>,
         feature: impl Fn(f64) -> T,
         out: &mut [T],
     ) -> Result<()> {
         let bins = out.len() / self.cells.len();
-        let [rows, columns] = &self.pieces;
-        let counts = scratch(counts, (rows[rows.len() - 1] + 1) * self.across * bins)?;
-        counts.fill(0);
-        for ((row, plain), mirrored) in rows.iter().zip(codes[0].chunks(stride)).zip(codes[1].chunks(stride)) {
-            let counts = &mut counts[row * self.across * bins..];
-            for (((own, opposite), &plain), &mirrored) in
-                columns.iter().zip(columns.iter().rev()).zip(plain).zip(mirrored)
-            {
-                counts[own * bins + usize::from(plain)] += 1;
-                counts[opposite * bins + usize::from(mirrored)] += u32::from(self.mirror);
+        let rows = &self.rows;
+        let counts = scratch(counts, (rows[rows.len() - 1] + 1) * self.columns.len())?;
+        counts.iter_mut().for_each(|piece| piece[..bins].fill(0));
+        for (side, codes) in codes.iter().enumerate().take(1 + usize::from(self.mirror)) {
+            for (row, codes) in rows.iter().zip(codes.chunks(stride)) {
+                for (counts, runs) in counts[row * self.columns.len()..].iter_mut().zip(&self.columns) {
+                    codes[runs[side].clone()].iter().for_each(|&code| counts[usize::from(code)] += 1);
+                }
             }
         }
         vectorized!(for ((pieces, weight), out) in self.cells.iter().zip(out.chunks_exact_mut(bins)) {
-            let mut totals = [0u32; 1 << super::MOST_BITS];
+            let mut totals: Histogram = [0; _];
             for piece in pieces {
-                totals.iter_mut().zip(&counts[piece * bins..][..bins]).for_each(|(total, count)| *total += count);
+                totals.iter_mut().zip(&counts[*piece][..bins]).for_each(|(total, count)| *total += count);
             }
             out.iter_mut().zip(totals).for_each(|(out, total)| *out = feature(f64::from(total) * weight));
         });
