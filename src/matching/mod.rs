@@ -2,6 +2,7 @@
 
 mod bytes;
 mod distance;
+mod grid;
 mod screen;
 mod search;
 mod table;

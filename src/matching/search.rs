@@ -5,18 +5,16 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use super::distance::{Metric, Query};
-use super::screen::{Block, cut_off};
+use super::screen::{Copies, Frame, MOST_KNOWN};
 use crate::error::{Result, require};
 use crate::images::{Images, Pixel, with_pixels};
 use crate::matrix::pieces;
 use crate::memory::{ensure_available, zeroed};
-use crate::simd::vectorized;
-use crate::{moments, threads, watch};
+use crate::simd::{LANES, vectorized};
+use crate::{threads, watch};
 
 /// With fewer queries, converting the gallery for a matrix product costs more than it saves.
 const FEWEST_SCREENED: usize = 4;
-/// Gallery vectors screened at a time: their terms with a block of queries stay in the cache.
-const GALLERY_BLOCK: usize = 192;
 /// Values compared, below which a second thread does not pay.
 const GRAIN: usize = 1 << 18;
 
@@ -26,10 +24,25 @@ pub struct Neighbours {
     pub indices: Vec<i64>,
 }
 
-/// The best `k` so far. Non-negative floats are ordered as their bits are.
+/// A distance above an index, as one number that compares without a branch. Non-negative floats are
+/// ordered as their bits are.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry(u128);
+
+impl Entry {
+    fn new(distance: f64, index: usize) -> Self {
+        Self(u128::from(distance.to_bits()) << 64 | index as u128)
+    }
+
+    fn distance(self) -> f64 {
+        f64::from_bits((self.0 >> 64) as u64)
+    }
+}
+
+/// The best `k` so far.
 struct Best {
     k: usize,
-    heap: BinaryHeap<(u64, usize)>,
+    heap: BinaryHeap<Entry>,
 }
 
 impl Best {
@@ -39,16 +52,15 @@ impl Best {
 
     #[inline(always)]
     fn worst(&self) -> f64 {
-        self.heap.peek().filter(|_| self.heap.len() == self.k).map_or(f64::INFINITY, |&(bits, _)| f64::from_bits(bits))
+        self.heap.peek().filter(|_| self.heap.len() == self.k).map_or(f64::INFINITY, |worst| worst.distance())
     }
 
     #[inline(always)]
-    fn offer(&mut self, entry: (u64, usize)) {
+    fn offer(&mut self, entry: Entry) {
         if self.heap.len() < self.k {
             self.heap.push(entry);
-        } else if self.heap.peek().is_some_and(|&worst| entry < worst) {
-            self.heap.pop();
-            self.heap.push(entry);
+        } else if let Some(mut worst) = self.heap.peek_mut().filter(|worst| entry < **worst) {
+            *worst = entry;
         }
     }
 }
@@ -66,16 +78,18 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
     let screened = matches!(metric, Metric::Euclidean | Metric::Cosine)
         && queries.count >= FEWEST_SCREENED
         && gallery.count >= 8 * k;
-    // Any point among the data serves as the origin; it only has to keep the bounds tight.
-    let origin = screened.then(|| moments::mean(&queries.slice(0..queries.count.min(64)))).transpose()?;
+    let frame = screened.then(|| Frame::new(metric, gallery, queries.count)).transpose()?;
 
     // The result is exact, so unlike a sum it cannot depend on how the work is cut.
-    let tasks =
-        (gallery.count * queries.count).saturating_mul(gallery.size).div_ceil(GRAIN).clamp(1, 2 * threads::count());
+    let threads =
+        (gallery.count * queries.count).saturating_mul(gallery.size).div_ceil(GRAIN).clamp(1, threads::count());
     let largest_block =
-        if screened { ((1 << 20) / gallery.size).clamp(48, 512) } else { ((1 << 15) / gallery.size).max(8) };
-    let query_block = queries.count.div_ceil(queries.count.div_ceil(largest_block).max(1)).max(1);
-    let gallery_shares = tasks.div_ceil(queries.count.div_ceil(query_block).max(1));
+        if screened { ((1 << 20) / gallery.size).clamp(48, 1024) } else { ((1 << 15) / gallery.size).max(8) };
+    // Each share of the gallery finds its own k best, so the queries are cut first.
+    let query_blocks = queries.count.div_ceil(largest_block).max(1);
+    let (query_blocks, gallery_shares) =
+        if query_blocks > 1 { (query_blocks.next_multiple_of(threads), 1) } else { (1, threads) };
+    let query_block = queries.count.div_ceil(query_blocks);
     let best: Vec<Mutex<Best>> = (0..queries.count).map(|_| Mutex::new(Best::new(k))).collect();
     let shares = pieces(0..gallery.count, gallery.count.div_ceil(gallery_shares));
     let tasks: Vec<_> = pieces(0..queries.count, query_block)
@@ -86,8 +100,8 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
     threads::for_each_with(tasks, |scratch, (own, share)| {
         let prepare = |index| Ok((Query::new(metric, queries, index)?, Best::new(k)));
         let mut searches = own.clone().map(prepare).collect::<Result<Vec<_>>>()?;
-        with_pixels!(gallery.pixels, values => match &origin {
-            Some(origin) => screen(metric, origin, values, share, queries.slice(own.clone()), &mut searches, scratch),
+        with_pixels!(gallery.pixels, values => match &frame {
+            Some(frame) => screen(frame.clone(), values, share, queries.slice(own.clone()), &mut searches, scratch),
             None => scan(values, gallery.size, share, &mut searches),
         })?;
         for ((_, local), shared) in searches.into_iter().zip(&best[own]) {
@@ -101,8 +115,8 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
     for (best, (distances, indices)) in best.into_iter().zip(rows) {
         let mut entries = best.into_inner().unwrap_or_else(PoisonError::into_inner).heap.into_vec();
         entries.sort_unstable();
-        for (at, (bits, index)) in entries.into_iter().enumerate() {
-            (distances[at], indices[at]) = (f64::from_bits(bits), index as i64);
+        for (at, entry) in entries.into_iter().enumerate() {
+            (distances[at], indices[at]) = (entry.distance(), entry.0 as i64);
         }
     }
     Ok(found)
@@ -113,7 +127,7 @@ fn scan<P: Pixel>(gallery: &[P], size: usize, share: Range<usize>, searches: &mu
         for (query, best) in &mut *searches {
             vectorized!({
                 for (vector, index) in gallery[block.start * size..].chunks_exact(size).zip(block.clone()) {
-                    best.offer((query.distance(vector)?.to_bits(), index));
+                    best.offer(Entry::new(query.distance(vector)?, index));
                 }
                 Result::Ok(())
             })?;
@@ -124,43 +138,53 @@ fn scan<P: Pixel>(gallery: &[P], size: usize, share: Range<usize>, searches: &mu
 }
 
 fn screen<P: Pixel>(
-    metric: Metric,
-    origin: &[f64],
+    mut frame: Frame,
     gallery: &[P],
     share: Range<usize>,
     queries: Images,
     searches: &mut [(Query, Best)],
-    (query_block, gallery_block, buffer): &mut (Block, Block, Vec<f32>),
+    (asked, known, buffer): &mut (Copies, Copies, Vec<f32>),
 ) -> Result<()> {
-    const RUN: usize = 64;
-    let size = queries.size;
-    with_pixels!(queries.pixels, values => query_block.load(metric, origin, values))?;
-    for block in pieces(share, GALLERY_BLOCK) {
-        gallery_block.load(metric, origin, &gallery[block.start * size..block.end * size])?;
-        let terms = gallery_block.cross_terms(query_block, size, buffer)?;
-        vectorized!({
-            for (((query, best), terms), &square) in
-                searches.iter_mut().zip(terms.chunks_exact(block.len())).zip(&query_block.squares)
-            {
-                let mut limit = cut_off(metric, best.worst(), square);
-                for ((terms, squares), start) in
-                    terms.chunks(RUN).zip(gallery_block.squares.chunks(RUN)).zip(block.clone().step_by(RUN))
-                {
-                    let bounds = terms.iter().zip(squares).map(|(term, square)| term + square);
-                    if bounds.clone().fold(true, |all, bound| all & (bound > limit)) {
-                        continue;
-                    }
-                    for (bound, index) in bounds.zip(start..) {
-                        if bound > limit {
-                            continue;
-                        }
-                        best.offer((query.distance(&gallery[index * size..][..size])?.to_bits(), index));
-                        limit = cut_off(metric, best.worst(), square);
-                    }
+    let (size, k) = (queries.size, searches[0].1.k);
+    let (mut cut_offs, mut open, mut measured) = (Vec::new(), Vec::new(), 0);
+    // Nothing can be ruled out until there are k candidates, so the blocks start small.
+    let mut rest = share.clone();
+    while !rest.is_empty() {
+        let seen = rest.start - share.start;
+        let block = rest.start..rest.end.min(rest.start + seen.clamp(LANES, MOST_KNOWN));
+        rest.start = block.end;
+        // Neighbours that are nearer than the grid is fine let too many others through.
+        let is_too_coarse = frame.has_bytes() && measured > searches.len() * (8 * k + 64 + seen / 32);
+        if is_too_coarse {
+            frame = frame.without_bytes();
+        }
+        if is_too_coarse || seen == 0 {
+            asked.load(&frame, queries)?;
+            cut_offs =
+                searches.iter().enumerate().map(|(at, (_, best))| asked.cut_off(&frame, at, best.worst())).collect();
+        }
+        let vectors = &gallery[block.start * size..block.end * size];
+        known.load(&frame, Images::new(vectors, size))?;
+        for own in pieces(0..searches.len(), if frame.has_bytes() { 64 } else { 512 }) {
+            let terms = known.terms(&frame, asked, own.clone(), buffer)?;
+            open.clear();
+            vectorized!(for (number, terms) in own.zip(terms.chunks_exact(known.stride())) {
+                known.for_each_open(terms, cut_offs[number], |at| open.push((number, at, 0.0)));
+            });
+            // Measured apart from the heaps, so that one distance need not wait for the last.
+            vectorized!({
+                for (number, at, distance) in &mut open {
+                    *distance = searches[*number].0.distance(&vectors[*at * size..][..size])?;
                 }
+                Result::Ok(())
+            })?;
+            for found in open.chunk_by(|a, b| a.0 == b.0) {
+                let (number, best) = (found[0].0, &mut searches[found[0].0].1);
+                found.iter().for_each(|&(_, at, distance)| best.offer(Entry::new(distance, block.start + at)));
+                cut_offs[number] = asked.cut_off(&frame, number, best.worst());
             }
-            Result::Ok(())
-        })?;
+            measured += open.len();
+        }
         watch::advance(block.len() * searches.len())?;
     }
     Ok(())

@@ -35,3 +35,50 @@ fn search_equals_a_linear_scan() {
         }
     }
 }
+
+#[test]
+fn screening_in_bytes_loses_no_neighbour() {
+    type Shape = fn(f64, usize, usize) -> f64;
+    let shapes: [Shape; 7] = [
+        |value, _, _| value,
+        |value, i, _| value * 1e3 / (1 + i * i) as f64,
+        // Outliers that the grid clips, clusters finer than it, and ties.
+        |value, _, j| if j % 97 == 5 { 50.0 * value } else { value },
+        |value, i, j| 1e-4 * value + ((i * (j % 3)) % 5) as f64,
+        |value, _, _| (2.5 * value).round(),
+        |value, _, _| 1e-140 * value,
+        |value, _, j| if j == 601 { 1e100 } else { 1e9 + value },
+    ];
+    for (number, shape) in shapes.iter().enumerate() {
+        for (size, k) in [(33, 1), (130, 7), (600, 40)] {
+            let points = uniform(size, 1500, 3).map_with_location(|i, j, value| shape(value, i, j));
+            let all = Images::new(points.as_slice(), size);
+            let (gallery, queries) = (all.slice(0..1450), all.slice(1430..1500));
+            for metric in [Metric::Euclidean, Metric::Cosine] {
+                let found = nearest(metric, gallery, queries, k).unwrap();
+                for query in 0..queries.count {
+                    // One query at a time is a plain scan.
+                    let alone = nearest(metric, gallery, queries.slice(query..query + 1), k).unwrap();
+                    assert_eq!(
+                        found.indices[query * k..][..k],
+                        alone.indices,
+                        "{metric:?}, shape {number}, size {size}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn nan_anywhere_in_the_gallery_is_an_error() {
+    for (at, value) in [(0, f64::NAN), (40 * 701 + 3, f64::NAN), (40 * 702, f64::INFINITY)] {
+        let (mut gallery, queries) = (uniform(40, 900, 4), uniform(40, 70, 5));
+        gallery[at] = value;
+        for metric in [Metric::Euclidean, Metric::Cosine] {
+            assert!(
+                nearest(metric, Images::new(gallery.as_slice(), 40), Images::new(queries.as_slice(), 40), 2).is_err()
+            );
+        }
+    }
+}

@@ -10,6 +10,7 @@ mod tiling;
 pub(crate) mod vectors;
 
 pub use operand::{Centred, Direction, Operand, Real};
+pub(crate) use packing::Packer;
 pub use tiling::Part;
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use crate::simd::{Kernel, LANES, Line, vectorized};
 const STAGED_STEPS: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Packer {
+pub(crate) struct Packer {
     staged: Vec<u8>,
     panels: Vec<Line>,
 }
