@@ -2,19 +2,19 @@
 
 use faer::MatMut;
 
+use super::exact::{self, EDGE, Product};
+use super::tiling::Task;
 use super::vectors::{dot, largest_magnitude};
-use super::{Centred, Part, exact};
+use super::{Centred, Part};
 use crate::error::Result;
 use crate::images::Images;
-use crate::matrix::{contiguous, pieces, view_mut, zeros};
+use crate::matrix::{Matrix, pieces};
 use crate::memory::{scratch, zeroed};
-use crate::simd::{Kernel, vectorized};
+use crate::simd::{Kernel, LANES, vectorized};
 use crate::threads;
 
 /// Digits are signed, and stored with this added.
 const BIAS: f64 = 128.0;
-/// Entries of the digits' products that are held at a time.
-const MOST_HELD: usize = 1 << 21;
 
 /// What turns one vector's digits back into it.
 #[derive(Clone, Copy, Default)]
@@ -26,7 +26,7 @@ struct Scale {
 
 /// Sets `out[(i, j)]` to the product of `basis` vector `i`, rounded to `DIGITS` digits of its largest entry,
 /// with image `j` less the mean. The images must be bytes. Three digits are as good as `f32`, and six as an `f64` sum.
-pub fn product<const DIGITS: usize>(kernel: Kernel, mut out: MatMut<f64>, basis: Images, data: Centred) -> Result<()> {
+pub fn product<const DIGITS: usize>(kernel: Kernel, out: &mut Matrix, basis: Images, data: Centred) -> Result<()> {
     let (size, count) = (basis.size, DIGITS * basis.count);
     // A last vector of ones gives each image's sum, with which the bias is taken off again.
     let (mut digits, mut scales) = (zeroed::<u8>(count + 1, size)?, vec![Scale::default(); basis.count]);
@@ -39,21 +39,32 @@ pub fn product<const DIGITS: usize>(kernel: Kernel, mut out: MatMut<f64>, basis:
         Ok(())
     })?;
 
-    let digits = Centred::from(Images::new(&digits, size)).by_image();
-    for images in pieces(0..data.images.count, (MOST_HELD / count).max(768)) {
-        let mut sums = zeros(count + 1, images.len())?;
-        let block = Centred::from(data.images.slice(images.clone())).by_image();
-        exact::add_product(kernel, view_mut(&mut sums), &digits, &block, Part::All)?;
-        for (image, sums) in images.zip(sums.as_slice().chunks_exact(count + 1)) {
+    let (digits, images) = (Centred::from(Images::new(&digits, size)).by_image(), data.by_image());
+    let product = Product::new(kernel, &digits, &images)?;
+    let blocks = data.images.count.div_ceil(EDGE).next_multiple_of(threads::count());
+    let per_block = data.images.count.div_ceil(blocks).next_multiple_of(LANES);
+    let blocks = pieces(0..data.images.count, per_block).zip(out.as_mut_slice().chunks_mut(per_block * basis.count.max(1)));
+    threads::for_each_with(blocks, |(buffers, sums): &mut (exact::Scratch, Vec<f64>), (images, features)| {
+        let sums = scratch(sums, (count + 1) * images.len())?;
+        sums.fill(0.0);
+        let mut all = MatMut::from_column_major_slice_mut(sums, count + 1, images.len());
+        for rows in
+            pieces(0..count + 1, (count + 1).div_ceil((count + 1).div_ceil(EDGE + EDGE / 2)).next_multiple_of(LANES))
+        {
+            let out = all.as_mut().get_mut(rows.clone(), ..);
+            product.add(buffers, Task { out, rows, columns: images.clone(), depths: 0..size, part: Part::All })?;
+        }
+        for ((image, sums), features) in
+            images.zip(sums.chunks_exact(count + 1)).zip(features.chunks_exact_mut(basis.count))
+        {
             let (bias, weight) = (BIAS * sums[count], data.weights.map_or(1.0, |weights| weights[image]));
-            let features = contiguous(out.as_mut().col_mut(image));
             for ((feature, sums), scale) in features.iter_mut().zip(sums.as_chunks::<DIGITS>().0).zip(&scales) {
                 let whole = sums.iter().rfold(0.0, |higher, sum| 256.0 * higher + (sum - bias));
                 *feature = (whole - scale.of_mean) * scale.unit * weight;
             }
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 /// The lowest digit of every entry comes first. The vector is left rounded, in units of that digit.

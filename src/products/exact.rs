@@ -16,15 +16,16 @@ use crate::error::{Error, Result};
 use crate::matrix::{contiguous, pieces};
 use crate::memory::scratch;
 use crate::simd::{Block, GROUP, Kernel, LANES, Line, STEPS, vectorized};
-use crate::watch;
+use crate::{threads, watch};
 
 pub const MOST_TERMS: u64 = (1 << 53) / (255 * 255);
 /// A `u32` holds 66,051 worst-case products, so the kernels' sums move to the result this often.
 const FLUSH_DEPTH: usize = 1 << 16;
-const TILING: Tiling = Tiling { edge: 768, grain: 20 << 20 };
+/// The longest edge of a tile.
+pub(super) const EDGE: usize = 768;
 
 #[derive(Default)]
-struct Scratch {
+pub(super) struct Scratch {
     packers: [Packer; 2],
     /// For each group of row panels, its blocks against every column panel in turn.
     blocks: Vec<Block>,
@@ -34,16 +35,16 @@ struct Scratch {
 /// Adds to `out[(i, j)]` the dot product of vector `i` of `rows` with vector `j` of `columns`.
 /// The operands' means and weights are ignored.
 pub fn add_product(kernel: Kernel, out: MatMut<f64>, rows: &Operand, columns: &Operand, part: Part) -> Result<()> {
-    let (Some(row_bytes), Some(column_bytes)) = (rows.data.images.bytes(), columns.data.images.bytes()) else {
-        return Err(Error::Invalid("an exact product needs 8-bit pixels in every block".into()));
+    let product = Product::new(kernel, rows, columns)?;
+    let tiling = Tiling {
+        edge: EDGE,
+        grain: 20 << 20,
+        tasks: 4 * threads::count(),
     };
-    let product = Product { kernel, rows, row_bytes, columns, column_bytes };
-    TILING.run(out, rows.depth(), part, |scratch, mut task| {
-        pieces(task.depths.clone(), FLUSH_DEPTH).try_for_each(|depths| product.add(scratch, &mut task, depths))
-    })
+    tiling.run(out, rows.depth(), part, |scratch, task| product.add(scratch, task))
 }
 
-struct Product<'a> {
+pub(super) struct Product<'a> {
     kernel: Kernel,
     rows: &'a Operand<'a>,
     row_bytes: &'a [u8],
@@ -51,8 +52,20 @@ struct Product<'a> {
     column_bytes: &'a [u8],
 }
 
-impl Product<'_> {
-    fn add(&self, buffers: &mut Scratch, task: &mut Task, depths: Range<usize>) -> Result<()> {
+impl<'a> Product<'a> {
+    pub fn new(kernel: Kernel, rows: &'a Operand, columns: &'a Operand) -> Result<Self> {
+        let (Some(row_bytes), Some(column_bytes)) = (rows.data.images.bytes(), columns.data.images.bytes()) else {
+            return Err(Error::Invalid("an exact product needs 8-bit pixels in every block".into()));
+        };
+        Ok(Self { kernel, rows, row_bytes, columns, column_bytes })
+    }
+
+    /// Adds one tile, on this thread.
+    pub fn add(&self, buffers: &mut Scratch, mut task: Task) -> Result<()> {
+        pieces(task.depths.clone(), FLUSH_DEPTH).try_for_each(|depths| self.add_depths(buffers, &mut task, depths))
+    }
+
+    fn add_depths(&self, buffers: &mut Scratch, task: &mut Task, depths: Range<usize>) -> Result<()> {
         let kernel = &self.kernel;
         let (down, across) = (task.rows.len().div_ceil(LANES), task.columns.len().div_ceil(LANES));
         let blocks = scratch(&mut buffers.blocks, down.next_multiple_of(GROUP) * across)?;

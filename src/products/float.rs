@@ -5,13 +5,13 @@ use faer::reborrow::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::operand::{Operand, Real};
-use super::tiling::{Part, Task, Tiling};
+use super::tiling::{MOST_TASKS, Part, Task, Tiling};
 use crate::error::Result;
 use crate::matrix::{Matrix, contiguous, pieces, view_mut, zeros};
 use crate::memory::scratch;
 use crate::watch;
 
-const TILING: Tiling = Tiling { edge: 1056, grain: 2 << 20 };
+const TILING: Tiling = Tiling { edge: 1056, grain: 2 << 20, tasks: MOST_TASKS };
 /// Values converted at a time for one operand, within the depth limits below.
 const BLOCK_VALUES: usize = 1 << 15;
 /// In bytes and in values: shallower blocks spend their time on the result; deeper ones let single precision drift.

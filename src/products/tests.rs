@@ -106,7 +106,7 @@ fn digits_give_the_float_product() {
             let products = [digits::product::<3>, digits::product::<6>];
             for (product, tolerance) in products.into_iter().zip([2e-7, 1e-13]) {
                 let mut out = Matrix::zeros(vectors, count);
-                product(kernel, view_mut(&mut out), Images::new(basis.as_slice(), size), data).unwrap();
+                product(kernel, &mut out, Images::new(basis.as_slice(), size), data).unwrap();
                 assert!((out - &expected).amax() <= tolerance * expected.amax(), "{} at {size}", kernel.name);
             }
         }

@@ -7,11 +7,12 @@ use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 
 use crate::error::Result;
-use crate::matrix::{pieces, view, view_mut, zeros};
+use crate::matrix::{contiguous, pieces, view_mut, zeros};
+use crate::simd::vectorized;
 use crate::threads;
 
 /// Enough tasks to keep an ordinary machine's cores evenly busy to the end.
-const MOST_TASKS: usize = 16;
+pub(super) const MOST_TASKS: usize = 16;
 /// Entries in all private copies of the result: 24 MB.
 const MOST_COPIED: usize = 3 << 20;
 /// Tiles are whole numbers of panels, and of faer's register tiles.
@@ -47,6 +48,8 @@ pub(super) struct Tiling {
     pub edge: usize,
     /// The fewest multiply-adds worth waking a thread for.
     pub grain: usize,
+    /// The most tasks to aim for. Only sums that are exact may let it follow the thread count.
+    pub tasks: usize,
 }
 
 impl Tiling {
@@ -74,15 +77,28 @@ impl Tiling {
             std::cmp::Reverse(task.part.work(task.rows.len(), task.columns.len(), task.depths.len()))
         });
         threads::for_each_with(tasks, run)?;
-        for copy in &copies {
-            out += view(copy);
+        if copies.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let mut strips = Vec::new();
+        cut(out, [rows, (1usize << 17).div_ceil(rows * shares)], 0..0, Part::All, &mut strips);
+        threads::for_each(strips, |Task { out, columns, .. }| {
+            vectorized!(for (column, j) in out.col_iter_mut().map(contiguous).zip(columns) {
+                let first = if part == Part::Lower { j } else { 0 };
+                for copy in &copies {
+                    column[first..]
+                        .iter_mut()
+                        .zip(&copy.as_slice()[j * rows + first..])
+                        .for_each(|(sum, term)| *sum += term);
+                }
+            });
+            Ok(())
+        })
     }
 
     /// A tile's height and width, and how many shares the depth is cut into.
     fn plan(&self, rows: usize, columns: usize, depth: usize, part: Part) -> ([usize; 2], usize) {
-        let wanted = (part.work(rows, columns, depth) / self.grain).clamp(1, MOST_TASKS).next_power_of_two();
+        let wanted = (part.work(rows, columns, depth) / self.grain).clamp(1, self.tasks).next_power_of_two();
         // A share costs a copy of the result, which only a long depth repays.
         let most_shares = (1 + MOST_COPIED / (rows * columns)).min(depth / (4 * rows.min(columns)).max(512)).max(1);
         let most_shares = 1 << most_shares.ilog2();
@@ -95,7 +111,7 @@ impl Tiling {
             let tiles = if part == Part::Lower { down * (down + 1) / 2 } else { down * across };
             let shares = wanted.div_ceil(tiles).next_power_of_two().min(most_shares);
             // Half the wanted tasks will do, rather than smaller tiles.
-            if tiles * shares >= wanted.min(MOST_TASKS / 2) || height.max(width) <= 2 * HEIGHT_UNIT {
+            if tiles * shares >= wanted.min(self.tasks / 2) || height.max(width) <= 2 * HEIGHT_UNIT {
                 return ([height, width], shares);
             }
             cuts[usize::from(width > height)] += 1;

@@ -31,7 +31,7 @@ pub fn project(data: Centred, basis: Images, precision: Precision) -> Result<Mat
     } else if data.images.bytes().is_some() && kernel.pixels_per_word == 4 && data.images.count >= FEWEST_FOR_DIGITS {
         // Kernels that take two pixels a word are not enough faster than floats.
         let product = if precision == Precision::Single { digits::product::<3> } else { digits::product::<6> };
-        product(kernel, view_mut(&mut features), basis, data)?;
+        product(kernel, &mut features, basis, data)?;
     } else {
         float::add_product(
             precision,
