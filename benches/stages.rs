@@ -93,9 +93,25 @@ fn stages(criterion: &mut Criterion) {
     time("pcanet", &mut || network.transform(images, &pooling, &mut histograms).unwrap());
 }
 
+/// All eigenpairs, and the leading tenth, beside the libraries' solvers, which can only find all.
+fn eigensolvers(criterion: &mut Criterion) {
+    for order in [16, 32, 33, 48, 100, 400, 1000] {
+        let pixels = images(order, 4 * order);
+        let images = Images::new(&pixels, 4 * order);
+        let mut gram = moments::gram(&images, &moments::mean(&images).unwrap(), None, Precision::Double).unwrap();
+        gram.fill_upper_triangle_with_lower_triangle();
+        let mut group = criterion.benchmark_group(format!("eigensolver {order}"));
+        for (name, count) in [("ours", order), ("ours, a tenth", order.div_ceil(10))] {
+            group.bench_function(name, |bench| bench.iter(|| eigen::largest(view(&gram), count).unwrap()));
+        }
+        group.bench_function("faer", |bench| bench.iter(|| view(&gram).self_adjoint_eigen(faer::Side::Lower).unwrap()));
+        group.bench_function("nalgebra", |bench| bench.iter(|| gram.clone().symmetric_eigen()));
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1));
-    targets = products, stages
+    targets = products, stages, eigensolvers
 }
 criterion_main!(benches);

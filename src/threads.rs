@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::watch;
 
 /// Waking a sleeping thread takes longer than a small task does, so idle ones spin this long first.
+/// That nearly halves the time of one `predict`.
 const SPIN: Duration = Duration::from_micros(300);
 const MOST_THREADS: usize = 1024;
 

@@ -4,7 +4,7 @@ import gc
 
 
 def run() -> None:
-    # Imports make only lasting objects. Collecting among them, now and at exit, is a tenth of a short command.
+    # Imports make only lasting objects. Collecting among them, now and at exit, is a fifth of a short command.
     gc.set_threshold(100_000)
     from .cli import main
 

@@ -8,8 +8,8 @@ use crate::matrix::Matrix;
 use crate::products::vectors::largest_magnitude;
 use crate::simd::vectorized;
 
-/// nalgebra's solver is the faster up to here.
-const SMALL: usize = 25;
+/// Up to here our own solver is not 1.5 times as fast as nalgebra's, even for a few pairs.
+const SMALL: usize = 32;
 
 /// The leading eigenpairs, at least `fewest` of whose values it takes to decide how many.
 /// `needed` decides, or answers `None` to be shown more values; if all do not suffice, all are kept.

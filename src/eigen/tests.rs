@@ -39,7 +39,7 @@ fn spectra(n: usize) -> Vec<Vec<f64>> {
 
 #[test]
 fn every_solver_finds_the_leading_pairs_of_hard_spectra() {
-    for (n, count) in [(1, 1), (2, 2), (30, 30), (49, 10), (130, 130), (200, 60), (400, 1), (400, 25)] {
+    for (n, count) in [(1, 1), (2, 2), (30, 30), (33, 33), (49, 10), (130, 130), (200, 60), (400, 1), (400, 25)] {
         for expected in spectra(n) {
             let matrix = with_values(&expected);
             let pairs = largest(view(&matrix.lower_triangle()), count).unwrap();
@@ -92,7 +92,7 @@ fn a_matrix_of_five_thousand_is_solved() {
 
 #[test]
 fn entries_of_wildly_different_sizes_are_solved() {
-    for n in [26, 35, 140] {
+    for n in [26, 33, 35, 140] {
         let mut matrix = Matrix::from_element(n, n, 1.0);
         (matrix[(n - 3, 3)], matrix[(3, n - 3)]) = (7.8e161, 7.8e161);
         let mut expected = vec![0.0; n];

@@ -43,7 +43,8 @@ pub fn product<const DIGITS: usize>(kernel: Kernel, out: &mut Matrix, basis: Ima
     let product = Product::new(kernel, &digits, &images)?;
     let blocks = data.images.count.div_ceil(EDGE).next_multiple_of(threads::count());
     let per_block = data.images.count.div_ceil(blocks).next_multiple_of(LANES);
-    let blocks = pieces(0..data.images.count, per_block).zip(out.as_mut_slice().chunks_mut(per_block * basis.count.max(1)));
+    let blocks =
+        pieces(0..data.images.count, per_block).zip(out.as_mut_slice().chunks_mut(per_block * basis.count.max(1)));
     threads::for_each_with(blocks, |(buffers, sums): &mut (exact::Scratch, Vec<f64>), (images, features)| {
         let sums = scratch(sums, (count + 1) * images.len())?;
         sums.fill(0.0);

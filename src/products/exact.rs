@@ -36,11 +36,7 @@ pub(super) struct Scratch {
 /// The operands' means and weights are ignored.
 pub fn add_product(kernel: Kernel, out: MatMut<f64>, rows: &Operand, columns: &Operand, part: Part) -> Result<()> {
     let product = Product::new(kernel, rows, columns)?;
-    let tiling = Tiling {
-        edge: EDGE,
-        grain: 20 << 20,
-        tasks: 4 * threads::count(),
-    };
+    let tiling = Tiling { edge: EDGE, grain: 20 << 20, tasks: 4 * threads::count() };
     tiling.run(out, rows.depth(), part, |scratch, task| product.add(scratch, task))
 }
 

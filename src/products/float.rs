@@ -9,6 +9,8 @@ use super::tiling::{MOST_TASKS, Part, Task, Tiling};
 use crate::error::Result;
 use crate::matrix::{Matrix, contiguous, pieces, view_mut, zeros};
 use crate::memory::scratch;
+#[cfg(target_arch = "x86_64")]
+use crate::simd::narrow_floats;
 use crate::watch;
 
 const TILING: Tiling = Tiling { edge: 1056, grain: 2 << 20, tasks: MOST_TASKS };
@@ -100,6 +102,10 @@ pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Result<Matrix> {
 
 /// `out = factor · a · b`, or `+=`, on this thread.
 pub fn serial<T: Real>(out: MatMut<T>, accumulate: Accum, a: MatRef<T>, b: MatRef<T>, factor: T, part: Part) {
+    #[cfg(target_arch = "x86_64")]
+    if narrow_floats::applies(a.nrows(), b.ncols(), a.ncols()) {
+        return narrow_floats::multiply(out, accumulate == Accum::Add, a, b, factor, part == Part::Lower);
+    }
     let whole = BlockStructure::Rectangular;
     match part {
         Part::All => faer::linalg::matmul::matmul(out, accumulate, a, b, factor, Par::Seq),

@@ -14,6 +14,8 @@ mod avx2;
 mod avx512_vnni;
 #[cfg(target_arch = "x86_64")]
 mod avx_vnni;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod narrow_floats;
 #[cfg(target_arch = "aarch64")]
 mod neon_dot;
 mod pages;
@@ -97,6 +99,19 @@ fn has_avx512() -> bool {
         && is_x86_feature_detected!("avx512vl")
 }
 
+/// The widest vectors that the CPU has and `FACEPCA_KERNEL` allows.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn vector_bits() -> u32 {
+    static BITS: LazyLock<u32> = LazyLock::new(|| match Kernel::named().map(|kernel| kernel.name) {
+        Some("portable") => 128,
+        None | Some("avx512-vnni") if has_avx512() => 512,
+        _ if is_x86_feature_detected!("avx2") => 256,
+        _ => 128,
+    });
+    *BITS
+}
+
 /// Evaluates plain loops compiled for the widest vectors that the CPU has.
 ///
 /// Rust neither reorders nor fuses float operations, so every width gives the same bits. What the
@@ -123,17 +138,11 @@ pub(crate) fn with_widest_vectors<T>(body: impl FnOnce() -> T) -> T {
         fn avx2<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
-        static BITS: LazyLock<u32> = LazyLock::new(|| match Kernel::named().map(|kernel| kernel.name) {
-            Some("portable") => 128,
-            None | Some("avx512-vnni") if has_avx512() => 512,
-            _ if is_x86_feature_detected!("avx2") => 256,
-            _ => 128,
-        });
-        if *BITS == 512 {
+        if vector_bits() == 512 {
             // SAFETY: the instructions were detected above.
             return unsafe { avx512(body) };
         }
-        if *BITS == 256 {
+        if vector_bits() == 256 {
             // SAFETY: the instructions were detected above.
             return unsafe { avx2(body) };
         }
