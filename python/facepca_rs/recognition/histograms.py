@@ -1,5 +1,6 @@
 """The default matcher. Its gallery is the only truth: the rest is worked out from it when next needed."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -24,9 +25,9 @@ ONE_PERSON, MANY_PEOPLE = 0.985, 0.751
 PICTURES_POWER, _MOST_PICTURES = -0.09, 60
 #: For one pair of pictures.
 PAIR = 0.85
-#: All are for square pictures. A narrower one has fewer pixels to differ in, and distances fall with this
-#: power of its short side over its long one.
-ASPECT_POWER = 0.2
+#: All are for 64 × 64 pixels. A narrower picture has fewer to differ in, and distances fall with this power of
+#: their number.
+ASPECT_POWER, _USUAL_SIDE = 0.2, 64
 _GENUINE_MARGIN, _FLOOR = 1.2, 0.65
 #: The distance is in units near 1, and in double precision.
 _ROUNDING = 1e-6
@@ -65,7 +66,8 @@ class HistogramMatcher(Matcher):
 
     @property
     def priors(self) -> tuple[Prior, Prior]:
-        narrowness = (min(self.shape) / max(self.shape)) ** ASPECT_POWER
+        network = self.features._fitted
+        narrowness = min(math.prod(network.working_shape) / min(network.size, _USUAL_SIDE) ** 2, 1) ** ASPECT_POWER
         search = narrowness * (MANY_PEOPLE + (ONE_PERSON - MANY_PEOPLE) / self.calibration.people**0.5)
         pictures = min(max(len(self.gallery) / self.calibration.people, USUAL_PICTURES), _MOST_PICTURES)
         ceiling, pair = search * (pictures / USUAL_PICTURES) ** PICTURES_POWER, narrowness * PAIR
