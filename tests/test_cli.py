@@ -7,12 +7,13 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import facepca_rs as fp
 import numpy as np
 import pytest
-from facepca_rs.cli import main
+from facepca_rs.cli import app, main
 from PIL import Image
 
 COMMAND = [sys.executable, "-m", "facepca_rs"]
@@ -281,3 +282,11 @@ def test_sweep(facepca, folder):
     shown = facepca("sweep", "faces", "--method", "2d2pca,fisherfaces", "--pictures", "2", "--components", "3,14")
     assert "3x3" in shown.out and "fisherfaces has fewer components than 14" in shown.err
     assert "range such as" in facepca("sweep", "faces", "--pictures", "5-1", status=2).err
+
+
+@pytest.mark.parametrize("command", [command.callback.__name__ for command in app.registered_commands])
+def test_help_names_values_by_their_meaning_and_the_manual_has_every_option(facepca, command):
+    text = facepca(command, "--help").out
+    assert "Arguments:" in text and not re.search(r"[<{]", text)
+    manual = (Path(__file__).parent.parent / "docs/command-line.md").read_text(encoding="utf-8")
+    assert f"`{command} " in manual and [flag for flag in re.findall(r"--[a-z-]+", text) if flag not in manual] == []

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -181,7 +182,11 @@ def test_any_metadata_gives_a_working_model_or_a_clear_error(tmp_path_factory, w
     rewrite(source, path, change)
     try:
         model = fp.load(path)
-        result = outputs(model, np.random.default_rng(0).integers(0, 256, (2, *model.image_shape_)))
+        images = np.random.default_rng(0).integers(0, 256, (2, *model.image_shape_))
+        result = outputs(model, images)
+        if isinstance(model, fp.FaceRecognizer):
+            model.enroll(images, model.labels_[:1].repeat(2)).recalibrate(0.1).verify(*images)
+        fp.save(model, path)
     except ValueError as error:
         assert str(error)
     else:
@@ -208,6 +213,14 @@ def test_a_save_keeps_links_and_permissions(tmp_path):
     link.symlink_to(path)
     fp.save(model, link)
     assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_save_waits_for_a_reader(tmp_path):
+    fp.save(fp.Eigenfaces(1).fit([[0, 1], [3, 1]]), path := tmp_path / "m")
+    reader = path.open("rb")
+    threading.Timer(0.3, reader.close).start()
+    fp.save(fp.Eigenfaces(1).fit([[0, 1, 2], [3, 1, 0]]), path)
+    assert fp.load(path).n_features_in_ == 3
 
 
 SAVER = """

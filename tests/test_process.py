@@ -62,6 +62,21 @@ def test_threadpoolctl_limits_and_restores():
     assert "facepca_rs" in [pool["internal_api"] for pool in threadpoolctl.threadpool_info()]
 
 
+@linux
+def test_a_limit_on_blas_does_not_fix_our_thread_count():
+    code = """
+        import threadpoolctl
+        with threadpoolctl.threadpool_limits(1, "blas"):
+            pass
+        os.environ["OMP_NUM_THREADS"] = "1"
+        if os.fork() == 0:
+            print(fp.get_num_threads(), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert run(code) == ["1"]
+
+
 def test_one_model_serves_several_threads(drawn):
     recognizer = fp.FaceRecognizer().fit(drawn.images[::2], drawn.labels[::2])
     streamed = fp.Eigenfaces(20).partial_fit(drawn.images[:, ::2, ::2])

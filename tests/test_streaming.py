@@ -193,12 +193,11 @@ def test_a_cluster_gives_the_same_bits_when_a_worker_is_killed(images, tmp_path)
 
     def die_once(chunk, block_id=None):
         import os
-        import signal
 
         time.sleep(0.02)
         if block_id[0] == 9 and not marker.exists():
             marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         return chunk
 
     chunked = da.from_array(images, chunks=(5, -1, -1)).map_blocks(die_once, meta=images[:0])

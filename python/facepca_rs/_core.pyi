@@ -27,6 +27,7 @@ __all__ = [
     "eigh",
     "ensure_memory",
     "expand",
+    "fewest_reaching",
     "finish",
     "fit_eigenfaces",
     "fit_fisherfaces",
@@ -39,6 +40,7 @@ __all__ = [
     "merge",
     "nearest",
     "paired_distances",
+    "pcanet_sizes",
     "pcanet_templates",
     "project",
     "sandwich",
@@ -75,6 +77,7 @@ def fit_twodpca(
     stack: _Source, sides: _Sides, amounts: Sequence[Amount], channels: int, max_iter: int
 ) -> tuple[_Sums, list[_Spectrum], int]: ...
 def solve_twodpca(sums: _Sums, amounts: Sequence[Amount], channels: int) -> list[_Spectrum]: ...
+def fewest_reaching(values: Sequence[float], fraction: float, total: float) -> int | None: ...
 def likeliest_rank(variances: Sequence[float], samples: int) -> int: ...
 def log_densities(features: Array, distances: Array, variances: Sequence[float], noise: float, size: int) -> Array: ...
 def project(rows: Array, mean: Array | None, weights: Array | None, basis: Array, single: bool) -> Array: ...
@@ -85,6 +88,9 @@ def fit_fisherfaces(
     stack: _Source, classes: Sequence[int], amount: Amount, shrinkage: float
 ) -> tuple[Array, _Spectrum]: ...
 def fit_pcanet(rows: Array, geometry: _Geometry, counts: Sequence[int]) -> tuple[Array, Array]: ...
+def pcanet_sizes(
+    geometry: _Geometry, counts: Sequence[int], grids: Sequence[tuple[int, int]]
+) -> tuple[tuple[int, int], int]: ...
 def apply_pcanet(
     rows: Array, geometry: _Geometry, filters: Sequence[Array], grids: Sequence[tuple[int, int]], out: Array
 ) -> None: ...

@@ -21,3 +21,8 @@ pub fn eigh<'py>(
     })?;
     Ok((pairs.values.into_pyarray(py), transposed(py, pairs.vectors)?))
 }
+
+#[pyfunction]
+pub fn fewest_reaching(values: Vec<f64>, fraction: f64, total: f64) -> Option<usize> {
+    eigen::fewest_reaching(&values, fraction, total)
+}

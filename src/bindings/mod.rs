@@ -23,13 +23,13 @@ mod _core {
     #[pymodule_export]
     use super::discriminant::{class_means, fit_fisherfaces};
     #[pymodule_export]
-    use super::eigen::eigh;
+    use super::eigen::{eigh, fewest_reaching};
     #[pymodule_export]
     use super::matching::{distance_table, nearest, paired_distances};
     #[pymodule_export]
     use super::moments::{accumulate, as_float_sums, finish, merge, standardizing_weights};
     #[pymodule_export]
-    use super::pcanet::{apply_pcanet, fit_pcanet, pcanet_templates};
+    use super::pcanet::{apply_pcanet, fit_pcanet, pcanet_sizes, pcanet_templates};
     #[pymodule_export]
     use super::pixels::warp;
     #[pymodule_export]

@@ -32,6 +32,18 @@ pub fn fit_pcanet<'py>(
     Ok((transposed(py, first)?, transposed(py, second)?))
 }
 
+/// The shape to which images are resampled, and the number of features.
+#[pyfunction]
+pub fn pcanet_sizes(
+    geometry: Geometry,
+    counts: [usize; 2],
+    grids: Vec<(usize, usize)>,
+) -> PyResult<((usize, usize), usize)> {
+    let (height, width, side, _, mirror) = geometry;
+    let cells = grids.into_iter().map(|grid| pcanet::kept_cells(grid, mirror).len()).sum();
+    Ok((Resampling::resized((height, width), side), pcanet::feature_count(counts, cells)?))
+}
+
 type Filters<'py> = [PyReadonlyArray2<'py, f64>; 2];
 
 fn with_network<T>(

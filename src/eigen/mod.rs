@@ -9,7 +9,7 @@ mod tridiagonal;
 
 use faer::MatRef;
 
-pub use selection::{Amount, Wanted};
+pub use selection::{Amount, Wanted, fewest_reaching};
 
 use crate::error::{Error, Result, require};
 use crate::matrix::{Matrix, pieces, update_columns};

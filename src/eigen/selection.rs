@@ -38,6 +38,17 @@ impl Wanted {
     }
 }
 
+/// How many of these leading eigenvalues it takes to reach `fraction` of `total`, if they do.
+pub fn fewest_reaching(values: &[f64], fraction: f64, total: f64) -> Option<usize> {
+    // The slack keeps an exact tie, such as half of two equal values, from rounding up.
+    let mut missing = fraction * total * (1.0 - 1e-12);
+    let last = values.iter().position(|value| {
+        missing -= value;
+        missing <= 0.0
+    });
+    last.map(|last| last + 1)
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Selection {
     pub wanted: Wanted,
@@ -84,13 +95,8 @@ impl Selection {
             Amount::Rank => rank(),
             Amount::Fraction(fraction) => {
                 let (skipped, rest) = values.split_at_checked(skip)?;
-                // The slack keeps an exact tie, such as half of two equal values, from rounding up.
-                let mut missing = fraction * (self.total - skipped.iter().sum::<f64>()) * (1.0 - 1e-13);
-                let last = rest.iter().position(|value| {
-                    missing -= value;
-                    missing <= 0.0
-                });
-                last.map(|last| skip + last + 1).into_iter().chain(rank()).min()
+                let reaching = fewest_reaching(rest, fraction, self.total - skipped.iter().sum::<f64>());
+                reaching.map(|count| skip + count).into_iter().chain(rank()).min()
             }
         }
     }

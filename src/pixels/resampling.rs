@@ -31,9 +31,14 @@ fn weights(from: usize, to: usize) -> Result<Matrix> {
 impl Resampling {
     /// For images of this shape, whose longer side is to become `side`.
     pub fn new((height, width): (usize, usize), side: usize) -> Result<Self> {
-        let longer = height.max(width);
+        let (rows, columns) = Self::resized((height, width), side);
+        Ok(Self { down: weights(height, rows)?, across: weights(width, columns)? })
+    }
+
+    pub fn resized((height, width): (usize, usize), side: usize) -> (usize, usize) {
+        let longer = height.max(width).max(1);
         let scaled = |length: usize| ((2 * length * side + longer) / (2 * longer)).max(1);
-        Ok(Self { down: weights(height, scaled(height))?, across: weights(width, scaled(width))? })
+        (scaled(height), scaled(width))
     }
 
     pub fn shape(&self) -> (usize, usize) {

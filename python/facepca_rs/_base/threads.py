@@ -27,7 +27,11 @@ class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
         return get_num_threads()
 
     def set_num_threads(self, num_threads: int) -> None:
-        set_num_threads(num_threads)
+        # threadpoolctl sets every library's count back when any limit ends. That must not fix our default for good.
+        if num_threads != get_num_threads():
+            set_num_threads(None)
+        if num_threads != get_num_threads():
+            set_num_threads(num_threads)
 
     def get_version(self) -> str:
         return _core.__version__

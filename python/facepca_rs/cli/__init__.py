@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperArgument, TyperCommand
 
 from . import assessing, cropping, identifying, inspecting, people, sweeping, terminal
 
@@ -20,10 +20,23 @@ class _Command(TyperCommand):
                 raise typer.BadParameter("it is given more than once", ctx, option)
         return super().parse_args(ctx, args)
 
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = (param for param in self.params if isinstance(param, TyperArgument))
+        return ["[OPTIONS]", *(str(one.metavar) if one.required else f"[{one.metavar}]" for one in arguments)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Typer would put each argument's Python type beside its name."""
+        arguments = [(str(one.metavar), one.help or "") for one in self.params if isinstance(one, TyperArgument)]
+        options = [one.get_help_record(ctx) for one in self.get_params(ctx) if not isinstance(one, TyperArgument)]
+        for heading, rows in (("Arguments", arguments), ("Options", options)):
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
 
 app = typer.Typer(
     help="Eigenfaces, 2DPCA and face recognition for photographs, video and cropped faces.",
     add_completion=False,
+    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
@@ -40,7 +53,7 @@ for command in (
     inspecting.reconstruct,
     inspecting.info,
 ):
-    app.command(cls=_Command)(command)
+    app.command(cls=_Command, short_help=command.__doc__)(command)
 
 
 def main() -> None:

@@ -83,7 +83,7 @@ def evaluate(
 
 def report(
     data: options.Data,
-    output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],
     methods: options.Methods = None,
     protocol: options.Protocol = None,
     components: options.Components = None,
@@ -121,9 +121,11 @@ def report(
 
 def demo(
     data: Annotated[
-        Path | None, Argument(metavar="[DATA]", help="A real data set to use instead of the drawn one.")
+        Path | None, Argument(metavar="DATA", help="A real data set to use instead of the drawn one.")
     ] = None,
-    output: Annotated[Path, Option("--output", "-o", help="The folder to write into.")] = Path("facepca-demo"),
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The folder to write into.")] = Path(
+        "facepca-demo"
+    ),
     size: options.Size = None,
     person: options.Person = None,
     photos: options.Photos = None,

@@ -15,7 +15,7 @@ from . import files, options, terminal
 
 def crop(
     data: options.Data,
-    output: Annotated[Path, Option("--output", "-o", help="The folder to write into.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The folder to write into.")],
     size: options.Size = None,
     person: options.Person = None,
     as_json: options.Json = False,

@@ -20,7 +20,8 @@ from ..recognition.recognizer import FaceRecognizer
 from ..storage.atomic import replacing
 from . import files, options, terminal
 
-Picture = Annotated[Path, Argument(metavar="IMAGE", help="A picture.")]
+First = Annotated[Path, Argument(metavar="A", help="A picture.")]
+Second = Annotated[Path, Argument(metavar="B", help="The picture to compare it with.")]
 Rate = Annotated[float | None, Option(metavar="RATE", help="Another rate than the model's, for this run.")]
 Entry = dict[str, Any]
 
@@ -63,7 +64,7 @@ def identify(
 
 
 def verify(
-    model: options.Model, a: Picture, b: Picture, false_accept_rate: Rate = None, as_json: options.Json = False
+    model: options.Model, a: First, b: Second, false_accept_rate: Rate = None, as_json: options.Json = False
 ) -> None:
     """Say whether two pictures show one person, who need not be enrolled."""
     recognizer = _load(model, false_accept_rate)

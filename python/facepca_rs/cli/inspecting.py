@@ -30,10 +30,13 @@ def reconstruct(
         Argument(metavar="MODEL", help="An eigenfaces or 2DPCA model, or a data set to fit eigenfaces on."),
     ],
     images: options.Pictures,
-    output: Annotated[Path, Option("--output", "-o", help="The PNG file to write.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The PNG file to write.")],
     components: Annotated[
         list[str] | None,
-        Option(help="How many to rebuild from; repeat it, or use commas, for more columns. All by default."),
+        Option(
+            metavar="AMOUNTS",
+            help="How many to rebuild from; repeat it, or use commas, for more columns. All by default.",
+        ),
     ] = None,
     size: options.Size = None,
     person: options.Person = None,
@@ -102,7 +105,7 @@ def _is_meant_as_model(path: Path) -> bool:
 
 
 def info(
-    path: Annotated[Path | None, Argument(metavar="[PATH]", help="A model file or a data set.")] = None,
+    path: Annotated[Path | None, Argument(metavar="PATH", help="A model file or a data set.")] = None,
     size: options.Size = None,
     person: options.Person = None,
     photos: options.FindFaces = False,

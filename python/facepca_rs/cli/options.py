@@ -17,17 +17,25 @@ from ..recognition.recognizer import FaceRecognizer
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder, archive, list or array file of labelled faces.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Pictures = Annotated[list[Path], Argument(metavar="IMAGE...", help="Pictures of any size, or folders of them.")]
-Method = Annotated[str, Option(help=f"The features: {', '.join(METHODS)}.")]
+Method = Annotated[str, Option(metavar="NAME", help=f"The features: {', '.join(METHODS)}.")]
 Methods = Annotated[
     list[str] | None,
-    Option("--method", help=f"The features: {', '.join(METHODS)}. Repeat it, or use commas, to compare several."),
+    Option(
+        "--method",
+        metavar="NAME",
+        help=f"The features: {', '.join(METHODS)}. Repeat it, or use commas, to compare several.",
+    ),
 ]
-Components = Annotated[str | None, Option(help="A count, a fraction of the variance such as 0.95, or PxQ for 2d2pca.")]
-Metric = Annotated[str | None, Option(help=f"{', '.join(METRICS)}; by default the one that suits the method.")]
-Side = Annotated[str | None, Option(help="For 2dpca: right or left.")]
+Components = Annotated[
+    str | None, Option(metavar="AMOUNT", help="A count, a fraction of the variance such as 0.95, or PxQ for 2d2pca.")
+]
+Metric = Annotated[
+    str | None, Option(metavar="NAME", help=f"{', '.join(METRICS)}; by default the one that suits the method.")
+]
+Side = Annotated[str | None, Option(metavar="SIDE", help="For 2dpca: right or left.")]
 Whiten = Annotated[bool, Option("--whiten", help="For eigenfaces: scale the features to unit variance.")]
 Standardize = Annotated[bool, Option("--standardize", help="For eigenfaces: divide each centred image by its spread.")]
-Skip = Annotated[int, Option(help="For eigenfaces: drop this many leading components.")]
+Skip = Annotated[int, Option(metavar="COUNT", help="For eigenfaces: drop this many leading components.")]
 Average = Annotated[bool, Option("--average-per-person", help="Fit on, and enrol, each person's mean image.")]
 Rate = Annotated[
     str, Option(metavar="RATE", help="The share of strangers that may be named, or 'none' to reject nobody.")
@@ -48,10 +56,13 @@ Photos = Annotated[
 FindFaces = Annotated[bool, Option("--photos/--cropped", help="Whether to find the faces in DATA's pictures.")]
 Protocol = Annotated[
     str | None,
-    Option(help="first:P, random:P, open:P, kfold:K or loo. By default first:5, or fewer if pictures are few."),
+    Option(
+        metavar="PROTOCOL",
+        help="first:P, random:P, open:P, kfold:K or loo. By default first:5, or fewer if pictures are few.",
+    ),
 ]
-Repeats = Annotated[int, Option(help="How often random:P and open:P are drawn.")]
-Seed = Annotated[int, Option(help="The seed of those draws.")]
+Repeats = Annotated[int, Option(metavar="COUNT", help="How often random:P and open:P are drawn.")]
+Seed = Annotated[int, Option(metavar="NUMBER", help="The seed of those draws.")]
 KeepDuplicates = Annotated[
     bool, Option("--keep-duplicates", help="Also try the pictures that are copies of training pictures.")
 ]

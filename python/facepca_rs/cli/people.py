@@ -24,7 +24,7 @@ Name = Annotated[str, Argument(metavar="NAME", help="The person's label.")]
 
 def train(
     data: options.Data,
-    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: options.Method = "pcanet",
     components: options.Components = None,
     metric: options.Metric = None,

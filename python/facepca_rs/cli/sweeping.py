@@ -15,11 +15,15 @@ _MOST_VALUES = 10_000
 def sweep(
     data: options.Data,
     methods: options.Methods = None,
-    pictures: Annotated[str, Option(help="Training pictures a person, such as 1-5 or 2,4,8.")] = "1-5",
+    pictures: Annotated[
+        str, Option(metavar="COUNTS", help="Training pictures a person, such as 1-5 or 2,4,8.")
+    ] = "1-5",
     components: Annotated[
-        str | None, Option(help="Counts to try, such as 1-10,20,50. By default, the method's own.")
+        str | None, Option(metavar="COUNTS", help="Counts to try, such as 1-10,20,50. By default, the method's own.")
     ] = None,
-    protocol: Annotated[str, Option(help="Train on each person's first, or on random, pictures.")] = "first",
+    protocol: Annotated[
+        str, Option(metavar="first|random", help="Train on each person's first, or on random, pictures.")
+    ] = "first",
     metric: options.Metric = None,
     side: options.Side = None,
     best: Annotated[bool, Option("--best", help="Show only the most accurate count of each method and size.")] = False,

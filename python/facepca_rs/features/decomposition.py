@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from .. import _core
 from .._base.checks import amount, float_type
 from .._base.estimator import clone
 from .._base.frames import check_names
@@ -186,10 +187,11 @@ def leading(spectrum: Spectrum, n_components: Any) -> int:
     """How many of a spectrum's vectors a count, a fraction of the variance, or None means."""
     wanted, fitted = amount(n_components), len(spectrum.variances)
     if isinstance(wanted, float):
-        shares = np.cumsum(spectrum.variances) / (spectrum.total - spectrum.skipped)
-        if shares[-1] < wanted - 1e-12:
-            raise ValueError(f"n_components={wanted} is more than the {shares[-1]:.4f} of the variance fitted")
-        return int(np.searchsorted(shares, wanted - 1e-12)) + 1
+        total = spectrum.total - spectrum.skipped
+        if (count := _core.fewest_reaching(spectrum.variances.tolist(), wanted, total)) is None:
+            share = spectrum.variances.sum() / total
+            raise ValueError(f"n_components={wanted} is more than the {share:.4f} of the variance fitted")
+        return count
     if wanted is not None and wanted > fitted:
         raise ValueError(f"n_components={wanted} is more than the {fitted} fitted")
     return wanted or fitted

@@ -47,14 +47,16 @@ class Network(NamedTuple):
         return self.shape[0], self.shape[1], self.size, self.patch_size, self.mirror
 
     @property
+    def _sizes(self) -> tuple[tuple[int, int], int]:
+        return _core.pcanet_sizes(self.geometry, list(map(len, self.filters)), self.cells)
+
+    @property
     def working_shape(self) -> tuple[int, int]:
-        height, width = (max(1, int(side * self.size / max(self.shape) + 0.5)) for side in self.shape)
-        return height, width
+        return self._sizes[0]
 
     @property
     def feature_count(self) -> int:
-        cells = sum(rows * ((across + 1) // 2 if self.mirror else across) for rows, across in self.cells)
-        return len(self.filters[0]) * cells << len(self.filters[1])
+        return self._sizes[1]
 
     @property
     def steps(self) -> float:

@@ -4,9 +4,13 @@ import errno
 import os
 import shutil
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+#: Seconds to wait for a reader, such as another command or a virus scanner, to close the old file.
+_PATIENCE = 10 if sys.platform == "win32" else 0
 
 
 def write_atomically(path: Path, parts: Iterable[bytes | memoryview]) -> None:
@@ -29,12 +33,25 @@ def replacing(path: Path) -> Iterator[Path]:
                 shutil.copymode(target, sibling)
             yield sibling
             os.fsync(file.fileno())
-        sibling.replace(target)
+        _rename(sibling, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         if sibling.exists():
             sibling.unlink()
+
+
+def _rename(sibling: Path, target: Path) -> None:
+    """Windows refuses to replace a file while anyone has it open."""
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            sibling.replace(target)
+            return
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.02)
 
 
 def check_writable(path: Path) -> None:

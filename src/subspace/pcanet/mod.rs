@@ -7,7 +7,7 @@ mod plane;
 mod pooling;
 mod scatter;
 
-pub use pooling::Pooling;
+pub use pooling::{Pooling, kept_cells};
 
 use crate::eigen::{self, Amount};
 use crate::error::{Result, require};
@@ -57,6 +57,12 @@ pub fn fit(
     let first = learn(&[], counts[0])?;
     let second = learn(first.as_slice(), counts[1])?;
     Ok([first, second])
+}
+
+/// A histogram of the codes for each first-stage map and each cell.
+pub fn feature_count([maps, bits]: [usize; 2], cells: usize) -> Result<usize> {
+    require!(maps > 0 && (1..=MOST_BITS).contains(&bits), "the second stage has 1 to {MOST_BITS} filters");
+    Ok((maps * cells) << bits)
 }
 
 impl Network<'_> {
@@ -128,9 +134,7 @@ impl Network<'_> {
     }
 
     pub fn feature_count(&self, pooling: &Pooling) -> Result<usize> {
-        let (maps, bits) = (self.first.len() / self.taps(), self.second.len() / self.taps());
-        require!(maps > 0 && (1..=MOST_BITS).contains(&bits), "the second stage has 1 to {MOST_BITS} filters");
-        Ok((maps * pooling.cell_count()) << bits)
+        feature_count([self.first, self.second].map(|stage| stage.len() / self.taps()), pooling.cell_count())
     }
 
     /// The square roots of the counts, image after image.

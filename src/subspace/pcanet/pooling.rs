@@ -33,16 +33,20 @@ fn cut(length: usize, divisions: impl Iterator<Item = usize> + Clone) -> (Vec<us
     ((0..length).map(piece_of).collect(), pieces)
 }
 
+/// With `mirror`, an image and its mirror image are counted together. The right half of a
+/// grid would then repeat the left, so it is left out, and a middle column counts half.
+pub fn kept_cells((down, across): (usize, usize), mirror: bool) -> impl ExactSizeIterator<Item = (usize, usize)> {
+    let kept = if mirror { across.div_ceil(2) } else { across };
+    (0..down * kept).map(move |cell| (cell / kept, cell % kept))
+}
+
 impl Pooling {
-    /// With `mirror`, an image and its mirror image are counted together. The right half of each
-    /// grid would then repeat the left, so it is left out, and a middle column counts half.
     pub fn new((height, width): (usize, usize), grids: &[(usize, usize)], mirror: bool) -> Self {
         let (row_pieces, rows) = cut(height, grids.iter().map(|grid| grid.0));
         let (column_pieces, columns) = cut(width, grids.iter().map(|grid| grid.1));
         let mut cells = Vec::new();
         for (grid, &(down, across)) in grids.iter().enumerate() {
-            let kept = if mirror { across.div_ceil(2) } else { across };
-            for (row, column) in (0..down * kept).map(|cell| (cell / kept, cell % kept)) {
+            for (row, column) in kept_cells((down, across), mirror) {
                 let covers = |piece: &usize| {
                     rows[piece / columns.len()][grid] == row && columns[piece % columns.len()][grid] == column
                 };
