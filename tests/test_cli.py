@@ -156,7 +156,7 @@ def test_no_command_overwrites_a_foreign_file(facepca, folder, arguments):
         (["enroll", "m", "new/synthetic-15/", "new/synthetic-16/"], "folder of pictures", 2),
         (["evaluate", "faces", "--nonsense"], "--nonsense", 2),
         (["train", "faces", "-o", "nowhere/m"], "no folder", 1),
-        (["identify", "nothing", "faces"], "nothing: No such file", 1),
+        (["identify", "nothing", "faces"], "nothing: No such file" if os.name == "posix" else "nothing: ", 1),
         (["identify", "faces/synthetic-01/1.png", "faces"], "1.png: this is not a facepca_rs model", 1),
         (["remove", "nothing", "x"], "nothing: No such file", 1),
     ],

@@ -5,6 +5,7 @@ import importlib
 import os
 import pkgutil
 import re
+import shutil
 from pathlib import Path
 
 import facepca_rs as fp
@@ -33,10 +34,10 @@ def faces(tmp_path_factory):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, faces, tmp_path, monkeypatch, request):
-    (tmp_path / "faces").symlink_to(faces)
+    shutil.copytree(faces, tmp_path / "faces")
     if page.name == "photographs.md":
         data = request.getfixturevalue("data")
-        (tmp_path / "photos").symlink_to(data / "photos/caltech")
+        shutil.copytree(data / "photos/caltech", tmp_path / "photos")
         monkeypatch.setenv("FACEPCA_DETECTOR", str(data / "models"))
     monkeypatch.chdir(tmp_path)
     namespace = {}

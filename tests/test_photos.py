@@ -318,7 +318,7 @@ def test_without_the_extra_the_error_says_what_to_install(tmp_path, monkeypatch)
         fp.find_faces(photograph())
 
 
-def test_the_weights_are_fetched_once(tmp_path):
+def test_the_weights_are_fetched_once(tmp_path, symlinks):
     content, requests = b"stands in for the weights", []
 
     class Hub(http.server.BaseHTTPRequestHandler):

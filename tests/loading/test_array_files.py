@@ -46,7 +46,7 @@ def test_labels_that_need_unpickling_are_not_replaced_by_others(tmp_path):
     [
         ("faces_train_target.npy", lambda path: np.save(path, WHO)),
         ("y_train.npy", lambda path: (np.save(path, WHO), np.save(path.with_name("y_test.npy"), WHO[::-1]))),
-        ("labels.txt", lambda path: path.write_text("\r\n".join(map(str, WHO)), "utf-8-sig")),
+        ("labels.txt", lambda path: path.write_text("\r\n".join(map(str, WHO)), "utf-8-sig", newline="")),
         ("labels.csv", lambda path: pd.Series(WHO).to_csv(path)),
         ("labels.csv", lambda path: pd.Series(WHO, name="label").to_csv(path, index=False)),
     ],

@@ -102,7 +102,7 @@ def test_paths_that_are_no_data_set(tmp_path):
         load_faces(make(tmp_path, ["a.pgm"]) / "a.pgm")
 
 
-def test_links_are_followed_but_not_in_circles(tmp_path):
+def test_links_are_followed_but_not_in_circles(tmp_path, symlinks):
     make(tmp_path, ["set/ada/1.pgm", "elsewhere/1.pgm"])
     (tmp_path / "set/bob").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "set/ada/loop").symlink_to(tmp_path / "set")
@@ -110,7 +110,7 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     assert (faces.labels.tolist(), len(faces.skipped)) == (["ada", "bob"], 1)
 
 
-def test_links_in_a_tar(tmp_path):
+def test_links_in_a_tar(tmp_path, symlinks):
     folder = make(tmp_path / "set", ["a/1.pgm", "b/1.pgm"])
     (folder / "b/2.pgm").hardlink_to(folder / "a/1.pgm")
     (folder / "b/3.pgm").symlink_to("../a/1.pgm")
@@ -218,7 +218,7 @@ def test_lazy_loading_refuses_mixed_sizes_at_once(tmp_path):
 
 
 @pytest.mark.parametrize("kind", [None, "tar"])
-def test_a_dangling_link_is_passed_over_unless_it_may_be_pictures(tmp_path, kind):
+def test_a_dangling_link_is_passed_over_unless_it_may_be_pictures(tmp_path, kind, symlinks):
     folder = make(tmp_path / "set", ["a/1.pgm", "b/1.pgm"])
     for name in (".venv", "notes.txt"):
         (folder / name).symlink_to("/nowhere")

@@ -51,7 +51,13 @@ pub fn fit(
 ) -> Result<[Matrix; 2]> {
     let learn = |first: &[f64], count: usize| {
         let scatter = Network { resampling, patch, first, second: &[] }.patch_scatter(images, mirror)?;
-        Result::Ok(eigen::principal(view(&scatter), Amount::Count(count).into(), patch * patch - 1)?.vectors)
+        let mut filters = eigen::principal(view(&scatter), Amount::Count(count).into(), patch * patch - 1)?.vectors;
+        for mut filter in filters.column_iter_mut() {
+            // An antisymmetric filter has two largest entries. Rounding, which differs between CPUs, must not pick one.
+            let largest = filter.amax() * (1.0 - 1e-9);
+            filter *= filter.iter().find(|weight| weight.abs() >= largest).map_or(1.0, |leader| leader.signum());
+        }
+        Result::Ok(filters)
     };
     watch::stage("Learning filters", (images.count * (1 + counts[0])) as f64);
     let first = learn(&[], counts[0])?;
