@@ -99,6 +99,16 @@ def eigenfaces() -> None:
     print(f"\nGeometric mean against NumPy f32: {against(statistics.geometric_mean(ratios), 2)}.")
 
 
+def headline() -> None:
+    """The short table, for a run with other kernels."""
+    heading("Eigenfaces fit from uint8, beside NumPy alone", "Data", "Ours", "NumPy f32")
+    for name, images, k in workloads():
+        ours, components = timed(partial(fit, images, k))
+        seconds, theirs = peers.best_numpy_fit(images, k, np.float32)
+        assert subspace_sine(theirs, components) < 1e-2
+        row(label(name, images, k), duration(ours), f"{duration(seconds)}, {against(seconds / ours, 1.2)}")
+
+
 def floats() -> None:
     heading(
         "Eigenfaces fit from X / 255",
@@ -267,4 +277,6 @@ def untuned() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [eigenfaces, floats, twodpca, iterated, batches, queries, growth, start_up, untuned])
+    run_sections(
+        __doc__, [eigenfaces, headline, floats, twodpca, iterated, batches, queries, growth, start_up, untuned]
+    )

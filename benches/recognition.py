@@ -2,6 +2,7 @@
 
 import copy
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -134,5 +135,31 @@ def upkeep() -> None:
         row("The model's file (at most 8 MB)", f"{file.stat().st_size / 1e6:.1f} MB")
 
 
+def growth() -> None:
+    heading("Ten times as much, with the default recognizer", "Work", "600 pictures", "6,000 pictures")
+    costs: dict[str, list[str]] = defaultdict(list)
+    for count in (600, 6000):
+        images, people = crops(count, 50, 41, shrink=2), np.arange(count) // 6
+        fitted = fp.FaceRecognizer().fit(images, people)
+
+        def enrol(images: Array = images, fitted: fp.FaceRecognizer = fitted) -> None:
+            recognizer = copy.copy(fitted)
+            for number, image in enumerate(images):
+                recognizer.enroll(image[::-1], -1 - number)
+            recognizer.identify(images[0])
+
+        for work, call in {
+            "`fit`, six pictures a person": partial(fp.FaceRecognizer().fit, images, people),
+            "`fit`, ten people": partial(fp.FaceRecognizer().fit, images, people % 10),
+            "As many enrolments again, one by one, then a query": enrol,
+            "`verify` on as many pairs": partial(fitted.verify, images, images[::-1]),
+        }.items():
+            costs[work].append(f"{duration(timed(call)[0])}, {peak_memory(call) / 1e6:.0f} MB")
+    for work, cells in costs.items():
+        row(work, *cells)
+
+
 if __name__ == "__main__":
-    run_sections(__doc__, [accuracy, one_camera, many_pictures, two_cameras, other_features, no_faces, speed, upkeep])
+    run_sections(
+        __doc__, [accuracy, one_camera, many_pictures, two_cameras, other_features, no_faces, speed, upkeep, growth]
+    )

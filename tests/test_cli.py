@@ -290,3 +290,12 @@ def test_help_names_values_by_their_meaning_and_the_manual_has_every_option(face
     assert "Arguments:" in text and not re.search(r"[<{]", text)
     manual = (Path(__file__).parent.parent / "docs/command-line.md").read_text(encoding="utf-8")
     assert f"`{command} " in manual and [flag for flag in re.findall(r"--[a-z-]+", text) if flag not in manual] == []
+
+
+def test_reconstruct_suits_pictures_to_a_data_set_on_another_scale(facepca, folder, drawn):
+    picture, errors = next(folder.glob("new/*/*")), []
+    for scale in (1, 255):
+        np.savez("set.npz", images=drawn.images[:100] / scale, labels=drawn.labels[:100])
+        (found,) = facepca("reconstruct", "set.npz", picture, "-o", "out.png", "--components", 20, "--json")
+        errors += found["rms_errors"]
+    assert errors[1] == pytest.approx(errors[0])

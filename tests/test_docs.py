@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import os
 import pkgutil
 import re
@@ -10,6 +11,9 @@ from pathlib import Path
 
 import facepca_rs as fp
 import pytest
+from facepca_rs._base.estimator import Estimator
+from facepca_rs.features.base import Transformer
+from facepca_rs.features.decomposition import Decomposition
 from PIL import Image
 
 ROOT = Path(__file__).parent.parent
@@ -62,6 +66,30 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_api_page_has_every_public_name():
-    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    assert [name for name in fp.__all__ if name not in text] == ["__version__"]
+API = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+SECTIONS = dict(re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", API, re.M))
+SHARED = {"Every model": Estimator, "Every estimator": Transformer, "Every decomposition": Decomposition}
+
+
+def call_of(name, function):
+    """As the page writes it: without types, and with double quotes."""
+    given = [one.replace(annotation=one.empty) for one in inspect.signature(function).parameters.values()]
+    return name + str(inspect.Signature([one for one in given if one.name != "self"])).replace("'", '"')
+
+
+@pytest.mark.parametrize("name", fp.__all__)
+def test_the_api_page_has_every_name_with_its_parameters_and_members(name):
+    item = getattr(fp, name)
+    is_called = inspect.isfunction(item) or (inspect.isclass(item) and issubclass(item, Estimator))
+    assert f"`{call_of(name, item) if is_called else name}`" in API
+    if not inspect.isclass(item) or issubclass(item, Exception):
+        return
+    text = SECTIONS[name] + "".join(SECTIONS[title] for title, base in SHARED.items() if issubclass(item, base))
+    members = {*dir(item), *getattr(item, "__dataclass_fields__", ())} - set(dir(tuple))
+    written = {
+        call_of(member, method) if inspect.isfunction(method := getattr(item, member, None)) else member
+        for member in members
+        if not member.startswith("_")
+    }
+    first_column = "".join(re.findall(r"^\| (`.*?) \|", text, re.M))
+    assert set(re.findall(r"`(.*?)`", first_column)) == written

@@ -56,8 +56,10 @@ def reconstruct(
             originals = np.array([subject_of(path, None, alignment) for path in paths])
         else:
             originals = read_images(paths, files.picture_size(model, source), color=len(model.image_shape_) == 3)
+        # An array file may have taught the model pixels on 0…1. Picture files are on 0…255.
+        scale = 255 if np.abs(model.mean_face_).max() <= 1 else 1
         with blaming(source):
-            rebuilt = [model.reconstruct(originals, amount) for amount in amounts]
+            rebuilt = [scale * model.reconstruct(originals / scale, amount) for amount in amounts]
     sheet = np.vstack(list(np.concatenate([originals, *rebuilt], axis=2)))
     files.write_picture(output, Image.fromarray(sheet.round().clip(0, 255).astype(np.uint8)))
 

@@ -11,7 +11,7 @@ from .._base.sums import Side, Sums, pixel_sides
 from .._base.types import Amount, Array, Images, Shape
 from .decomposition import Decomposition, Spectrum, leading
 
-#: Up to this many pixels the sums (8 MB) are kept unasked, so that the model can be continued.
+#: Up to this many pixels the sums take at most 8 MB, so they are kept for a later partial_fit.
 _SMALL_SUMS = 1024
 #: Values that are rebuilt at a time to measure a distance.
 _BLOCK_VALUES = 1 << 21

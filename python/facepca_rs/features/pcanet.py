@@ -116,7 +116,7 @@ class PCANet(Transformer[Network]):
     patch_size
         The filters' side, an odd number.
     cells
-        Grids, as (rows, columns), each of whose cells gives a histogram. Coarse ones bear head turns.
+        Grids, as (rows, columns), each of whose cells gives a histogram. Coarse ones tolerate head turns.
     size
         Images are resampled so that their longer side is this.
     mirror

@@ -31,7 +31,7 @@ _ENOUGH_REFERENCES = 10
 
 
 def photo_features() -> PCANet:
-    """Aligned faces bear finer cells than the default ones, which leave room for loose crops."""
+    """Aligned faces line up well enough for finer cells than the default ones, which allow for loose crops."""
     return PCANet((8, 6), patch_size=5, cells=((8, 6), (4, 4), (4, 1)), size=80)
 
 

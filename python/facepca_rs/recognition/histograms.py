@@ -17,17 +17,16 @@ from .matcher import Matcher
 from .thresholds import USUAL_PICTURES, Calibration, Prior
 from .whitened import WhitenedScorer, Yardstick
 
-# The 1 % impostor quantiles, for the camera whose faces are most alike. benches/calibration.py derives them.
-#: Against one person, and against very many: for P people, t = many + (one − many) / √P.
+# The prior for the 1 % quantile of impostor distances, fitted by benches/calibration.py on the cameras whose faces
+# are most alike. For P people with n pictures each, of a share `area` of 64 × 64 pixels, it is
+#   t = (MANY_PEOPLE + (ONE_PERSON − MANY_PEOPLE) / √P) · (n / 5)^PICTURES_POWER · area^ASPECT_POWER.
 ONE_PERSON, MANY_PEOPLE = 0.985, 0.751
-#: That is for five pictures a person. More are more chances of a false match, until they repeat each other.
-#: The power is steeper than one person's (−0.07), with which a few people's galleries named too many strangers.
+#: Each picture is one more chance of a false match, until they repeat each other. The power that was measured
+#: for one person is −0.07. Galleries of several people need this steeper one.
 PICTURES_POWER, _MOST_PICTURES = -0.09, 60
-#: For one pair of pictures.
-PAIR = 0.85
-#: All are for 64 × 64 pixels. A narrower picture has fewer to differ in, and distances fall with this power of
-#: their number.
 ASPECT_POWER, _USUAL_SIDE = 0.2, 64
+#: The same quantile for one pair of pictures.
+PAIR = 0.85
 _GENUINE_MARGIN, _FLOOR = 1.2, 0.65
 #: The distance is in units near 1, and in double precision.
 _ROUNDING = 1e-6

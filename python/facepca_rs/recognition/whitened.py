@@ -37,7 +37,7 @@ GEOMETRY = Geometry()
 
 
 class Yardstick(NamedTuple):
-    """What a network makes of fixed frames of noise, which differ by chance alone."""
+    """The unit of squared distance, measured on fixed frames of noise, whose histograms differ by chance alone."""
 
     #: The mean squared distance, and the grain byte, of noise with the spectrum of photographs.
     unit: float
