@@ -24,7 +24,7 @@ from PIL import Image
 from sources import Source, draw, impostor_pairs
 from strangers import FEW, at_least, at_most, rates
 
-#: Name, path, training pictures a person, and the most errors in %.
+#: Name, path, training pictures per person, and the most errors in %.
 SETS = (("Caltech", "photos/caltech", 3, 1.0), ("LFW, 62 people", "photos/lfw_62_people.txt", 10, 5.5))
 #: The command line, which prints its peak memory in KB as it ends.
 MEASURED_COMMAND = """
@@ -67,7 +67,7 @@ def lbph_name(model: Any, crop: Array | None) -> int:
 def accuracy() -> None:
     heading(
         "Errors in %, mean of 3 splits",
-        "Set, pictures a person",
+        "Set, pictures per person",
         "Haar cascade + LBPH",
         "Ours",
         "Ours, most turned fifth",

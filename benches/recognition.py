@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 from strangers import many_pictures, no_faces, one_camera, other_features, two_cameras
 
 SPLITS = 10
-#: Name, path, training pictures a person.
+#: Name, path, training pictures per person.
 SETS = (
     ("ORL", "orl", 5),
     ("Yale 64 × 64", "mat/Yale_64x64.mat", 5),
@@ -68,7 +68,7 @@ def accuracy() -> None:
     }
     heading(
         f"Errors in %, mean of {SPLITS} splits",
-        "Set, pictures a person",
+        "Set, pictures per person",
         *contenders,
         "Default ÷ best peer (at most 0.5)",
     )
@@ -149,7 +149,7 @@ def growth() -> None:
             recognizer.identify(images[0])
 
         for work, call in {
-            "`fit`, six pictures a person": partial(fp.FaceRecognizer().fit, images, people),
+            "`fit`, six pictures per person": partial(fp.FaceRecognizer().fit, images, people),
             "`fit`, ten people": partial(fp.FaceRecognizer().fit, images, people % 10),
             "As many enrolments again, one by one, then a query": enrol,
             "`verify` on as many pairs": partial(fitted.verify, images, images[::-1]),

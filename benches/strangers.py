@@ -86,8 +86,8 @@ def many_pictures() -> None:
         ("Yale B, 32 × 32", (5, 10, 30)),
         ("Georgia Tech, 40 × 30", (5, 10)),
         ("Yale B" + NARROW, (5,)),
-        (LEFT_OUT, (5, 10)),
-        (LEFT_OUT + NARROW, (5, 10)),
+        (LEFT_OUT, (5,)),
+        (LEFT_OUT + NARROW, (5,)),
     ):
         for pictures in counts:
             row(name, pictures, _cell(one_source(name, FEW, pictures), 3, None))

@@ -216,7 +216,7 @@ def test_training_again_loses_no_enrolment(facepca, folder, name):
 def test_a_name_is_no_path_and_no_respelling(facepca, folder, monkeypatch):
     facepca("train", "faces", "-o", "m")
     for name in ("Synthetic-01", "synthetic 01", " synthetic-01"):
-        assert "it knows 'synthetic-01'" in facepca("enroll", "m", name, "new/synthetic-20", status=1).err
+        assert "'synthetic-01' is enrolled already" in facepca("enroll", "m", name, "new/synthetic-20", status=1).err
     monkeypatch.chdir("new")
     facepca("enroll", "../m", "synthetic-19", "synthetic-20", status=2)
     assert facepca("enroll", "../m", "synthetic-20", "synthetic-20", "--json")["people"] == 15
@@ -280,7 +280,10 @@ def test_sweep(facepca, folder):
     same = ["--method", "eigenfaces", "--components", rows[0]["components"], "--protocol", "first:2", "--json"]
     assert facepca("evaluate", "faces", *same)["accuracy"] == rows[0]["accuracy"]
     shown = facepca("sweep", "faces", "--method", "2d2pca,fisherfaces", "--pictures", "2", "--components", "3,14")
-    assert "3x3" in shown.out and "fisherfaces has fewer components than 14" in shown.err
+    assert (
+        "3x3" in shown.out
+        and "fisherfaces cannot have so many components: with 2 picture(s) per person, 14" in shown.err
+    )
     assert "range such as" in facepca("sweep", "faces", "--pictures", "5-1", status=2).err
 
 
@@ -299,3 +302,8 @@ def test_reconstruct_suits_pictures_to_a_data_set_on_another_scale(facepca, fold
         (found,) = facepca("reconstruct", "set.npz", picture, "-o", "out.png", "--components", 20, "--json")
         errors += found["rms_errors"]
     assert errors[1] == pytest.approx(errors[0])
+
+
+def test_a_missing_argument_shows_the_usage_and_a_rate_is_checked(facepca, folder):
+    assert "MODEL A B" in facepca("verify", "a.png", "b.png", status=2).err
+    assert "0.01" in facepca("evaluate", "faces", "--false-accept-rate", 5, status=2).err

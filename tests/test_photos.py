@@ -383,3 +383,16 @@ def test_yunet_finds_a_close_face_at_any_size(data, yunet, width):
 def test_caltech_from_three_photographs_a_person(data, yunet):
     faces = fp.load_faces(data / "photos/caltech", lazy=True)
     assert fp.evaluate(fp.PhotoRecognizer(), faces.paths, faces.labels, "random:3", repeats=3).accuracy >= 0.99
+
+
+def test_crop_never_adds_to_its_own_data(facepca, folder, own_finder):  # noqa: F811
+    before = sorted(folder.rglob("*"))
+    assert "outside" in facepca("crop", "set", "-o", "set/crops", status=1).err
+    assert sorted(folder.rglob("*")) == before
+
+
+def test_a_model_of_crops_says_so_when_given_photographs(facepca, folder, own_finder):  # noqa: F811
+    facepca("crop", "set", "-o", "crops")
+    facepca("train", "crops", "-o", "model")
+    assert "trained on photographs" in facepca("identify", "model", "set/p1").err
+    assert not facepca("identify", "model", "crops/p1").err

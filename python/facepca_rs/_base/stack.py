@@ -204,6 +204,8 @@ def _as_source(images: Images) -> Any:
     images = list(map(_pixels, images)) if isinstance(images, (Iterator, list, tuple)) else _pixels(images)
     if _is_path(images) or (isinstance(images, list) and any(map(_is_path, images[:1]))):
         raise TypeError("expected images, got a path: use load_faces for a data set, or read_images for pictures")
+    if hasattr(images, "images") and hasattr(images, "paths"):
+        raise TypeError("expected images, got a data set: pass its .images")
     if hasattr(images, "toarray"):
         raise TypeError("sparse input is not supported: pass X.toarray()")
     if hasattr(images, "mask") and isinstance(images, np.ndarray) and np.ma.is_masked(images):
@@ -272,8 +274,11 @@ def _check_fits(shape: Shape, model_shape: Shape, owner: str, given: Shape) -> N
         return
     message = f"X has {size} features, but {owner} is expecting {expected} features as input"
     if len(model_shape) > 1:
-        is_colour = 3 in (len(shape), len(model_shape)) or given[2:] in ((3,), (4,))
-        fix = "make both grey, or both colour" if is_colour else "resize, as read_images(size=) does"
+        fix = "resize, as read_images(size=) does. For ordinary photographs, use PhotoRecognizer"
+        if model_shape[:2] in (given[:2], given[1:3]):
+            fix = "make both grey, or both colour"
+        elif len(given) == 2 and given[1] < expected:
+            fix = "resize, as read_images(size=) does. For features, use inverse_transform"
         message = f"got shape {given}, but {owner} is expecting images of {model_shape}, or {expected} features: {fix}"
     elif given[-1] == expected:
         message += (

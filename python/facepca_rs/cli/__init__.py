@@ -65,7 +65,11 @@ def main() -> None:
     except typer.Abort:
         status = 130
     except typer.TyperException as error:
-        terminal.note(f"error: {error.format_message()}")
+        context, message = getattr(error, "ctx", None), error.format_message()
+        is_missing = message.startswith("Missing")
+        terminal.note(
+            f"error: {message}" + (f" {' '.join(context.get_usage().split())}" if context and is_missing else "")
+        )
         status = error.exit_code
     except BrokenPipeError:
         # The reader has gone; without this, Python would complain again as it flushes at exit.

@@ -170,10 +170,8 @@ def _evaluate_pairs(
     size: str | None,
     photos: bool | None,
 ) -> dict[str, Any]:
-    from ..datasets.opening import DataSet
     from ..datasets.pair_lists import read_pairs
     from ..evaluation.pairs import evaluate_pairs
-    from ..pictures.stacking import file_jobs
 
     if len(lists) > 2:
         raise BadParameter("give one list, or a training list and then a test list", param_hint="--pairs")
@@ -182,8 +180,7 @@ def _evaluate_pairs(
     *training, test = sorted(lists, key=lambda path: ("test" in path.name.lower()) - ("train" in path.name.lower()))
     if photos is None:
         listed = read_pairs(test, folder)
-        present = [path for path in listed.first if path not in listed.absent]
-        photos = DataSet(present, listed.same, [], file_jobs).usual_side() > reading.LARGEST_CROP
+        photos = reading.are_photographs([path for path in listed.first if path not in listed.absent])
     if photos:
         options.suited_to_photographs(recognizers)
     settings: dict[str, Any] = {

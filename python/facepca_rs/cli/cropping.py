@@ -21,6 +21,8 @@ def crop(
     as_json: options.Json = False,
 ) -> None:
     """Write each photograph's subject, aligned and grey, into a folder for each person."""
+    if output.resolve().is_relative_to(data.resolve()):
+        raise ValueError(f"{output}: the crops would become part of {data}; choose a folder outside it")
     with terminal.progress_bar():
         read = reading.read(data, size, person, photos=True)
         faces = read.faces

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._base.errors import blaming
 from .._base.types import Array
+from ..datasets.unlabelled import read_images
 from ..photos.alignment import Alignment
 from ..photos.subjects import Photograph, left_out, plain_subjects
 from ..pictures.naming import Skipped
+from ..pictures.stacking import file_jobs, usual_side
 from ..recognition.recognizer import FaceRecognizer
-from . import options, terminal
+from . import files, options, terminal
 from .options import suited_to_photographs
 
 if TYPE_CHECKING:
@@ -76,6 +78,23 @@ def read(
     if not quiet:
         note_left_out(missed)
     return Data(faces, alignment, examples)
+
+
+def are_photographs(paths: Sequence[object]) -> bool:
+    """By the median of the longer sides of a few of these files."""
+    return usual_side(list(map(str, paths)), file_jobs) > LARGEST_CROP
+
+
+def crops_for(recognizer: FaceRecognizer, model: Path, paths: Sequence[Path], warns: bool = True) -> Array:
+    """The pictures at the size of a model of cropped faces. They may be large crops, so photographs get only a note."""
+    size = files.picture_size(recognizer, model)
+    crops = read_images(paths, size)
+    if warns and max(size) <= LARGEST_CROP and are_photographs(paths):
+        terminal.note(
+            f"{model} takes each whole picture as one cropped face. If these are ordinary photographs, "
+            "use a model that was trained on photographs."
+        )
+    return crops
 
 
 def note_left_out(skipped: Sequence[Skipped]) -> None:

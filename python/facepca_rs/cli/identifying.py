@@ -11,13 +11,14 @@ from typer import Argument, BadParameter, Option
 from .._base import progress
 from .._base.errors import blaming
 from .._base.threads import get_num_threads
-from ..datasets.unlabelled import find_images, read_images
+from ..datasets.unlabelled import find_images
 from ..photos import video
 from ..photos.finder import detector_of, one_picture
 from ..photos.recognizer import Match, PhotoRecognizer
 from ..pictures.parallel import map_in_order
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.atomic import replacing
+from . import data as reading
 from . import files, options, terminal
 
 First = Annotated[Path, Argument(metavar="A", help="A picture.")]
@@ -71,7 +72,7 @@ def verify(
     if isinstance(recognizer, PhotoRecognizer):
         pair, recognizer = [recognizer._subject(path) for path in (a, b)], recognizer.recognizer_
     else:
-        pair = list(read_images([a, b], files.picture_size(recognizer, model)))
+        pair = list(reading.crops_for(recognizer, model, [a, b]))
     with blaming(model):
         same, distance, threshold = recognizer.verify(*pair), recognizer.distance(*pair), recognizer.pair_threshold_
     if as_json:
@@ -87,11 +88,10 @@ def _load(model: Path, rate: float | None) -> files.Recognizer:
 
 
 def _in_crops(recognizer: FaceRecognizer, model: Path, paths: list[Path]) -> Iterator[Entry]:
-    size = files.picture_size(recognizer, model)
     for start in range(0, len(paths), _BATCH):
         with progress.step("Identifying", start, len(paths)):
             batch = paths[start : start + _BATCH]
-            pictures = read_images(batch, size)
+            pictures = reading.crops_for(recognizer, model, batch, warns=not start)
             with blaming(model):
                 found = recognizer.identify(pictures)
         for row in zip(map(str, batch), found.labels, found.nearest.tolist(), found.distances.tolist(), strict=True):

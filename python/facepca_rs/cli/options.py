@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from .._base.checks import fraction
 from .._base.types import Amount
 from ..photos.subjects import photo_features
 from ..pictures.decoding import checked_size
@@ -32,7 +33,7 @@ Components = Annotated[
 Metric = Annotated[
     str | None, Option(metavar="NAME", help=f"{', '.join(METRICS)}; by default the one that suits the method.")
 ]
-Side = Annotated[str | None, Option(metavar="SIDE", help="For 2dpca: right or left.")]
+Side = Annotated[str | None, Option(metavar="SIDE", help="For 2dpca: right, left or both.")]
 Whiten = Annotated[bool, Option("--whiten", help="For eigenfaces: scale the features to unit variance.")]
 Standardize = Annotated[bool, Option("--standardize", help="For eigenfaces: divide each centred image by its spread.")]
 Skip = Annotated[int, Option(metavar="COUNT", help="For eigenfaces: drop this many leading components.")]
@@ -61,7 +62,7 @@ Protocol = Annotated[
         help="first:P, random:P, open:P, kfold:K or loo. By default first:5, or fewer if pictures are few.",
     ),
 ]
-Repeats = Annotated[int, Option(metavar="COUNT", help="How often random:P and open:P are drawn.")]
+Repeats = Annotated[int, Option(metavar="COUNT", help="How many random splits are drawn, if the protocol draws any.")]
 Seed = Annotated[int, Option(metavar="NUMBER", help="The seed of those draws.")]
 KeepDuplicates = Annotated[
     bool, Option("--keep-duplicates", help="Also try the pictures that are copies of training pictures.")
@@ -126,7 +127,7 @@ class Recipe:
             for estimator in takers if value is not None else []:
                 estimator.set_params(**{parameter: value})
         try:
-            rate = None if self.false_accept_rate.lower() == "none" else float(self.false_accept_rate)
+            rate = None if self.false_accept_rate.lower() == "none" else fraction("rate", float(self.false_accept_rate))
         except ValueError:
             raise BadParameter("give a share such as 0.01, or 'none'", param_hint="--false-accept-rate") from None
         settings: dict[str, Any] = {

@@ -12,7 +12,7 @@ from .._base.errors import blaming
 from .._base.labels import alike_spellings
 from .._base.stack import Stack
 from .._base.types import Array
-from ..datasets.unlabelled import find_images, holds_images, read_images
+from ..datasets.unlabelled import find_images, holds_images
 from ..photos.recognizer import PhotoRecognizer
 from ..recognition.matcher import blank
 from ..storage.models import is_model_file, save
@@ -90,12 +90,12 @@ def enroll(model: options.Model, name: Name, images: options.Pictures, as_json: 
     with files.editing(model) as recognizer, terminal.progress_bar():
         label = _label(name, recognizer)
         if label not in recognizer.labels_ and (alike := _spelt_alike(label, recognizer)):
-            raise ValueError(f"{model}: it knows {alike!r}; spell the name so, or choose one that differs by more")
+            raise ValueError(f"{model}: {alike!r} is enrolled already; use that spelling, or another name")
         left_out = []
         if isinstance(recognizer, PhotoRecognizer):
             left_out = recognizer.enroll(paths, label).skipped_
         else:
-            pictures = read_images(paths, files.picture_size(recognizer, model))
+            pictures = reading.crops_for(recognizer, model, paths)
             _refuse_blank(pictures, paths)
             with blaming(model):
                 recognizer.enroll(pictures, label)

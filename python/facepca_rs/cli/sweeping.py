@@ -16,7 +16,7 @@ def sweep(
     data: options.Data,
     methods: options.Methods = None,
     pictures: Annotated[
-        str, Option(metavar="COUNTS", help="Training pictures a person, such as 1-5 or 2,4,8.")
+        str, Option(metavar="COUNTS", help="Training pictures per person, such as 1-5 or 2,4,8.")
     ] = "1-5",
     components: Annotated[
         str | None, Option(metavar="COUNTS", help="Counts to try, such as 1-10,20,50. By default, the method's own.")
@@ -55,8 +55,12 @@ def sweep(
                 keep_duplicates=keep_duplicates,
             )
     for name in recognizers:
-        if stops := [f"{beyond[0]} with {size}" for (of, size), beyond in table.out_of_reach.items() if of == name]:
-            terminal.note(f"{name} has fewer components than {', '.join(stops)} picture(s) a person")
+        if stops := [
+            f"with {size} picture(s) per person, {beyond[0]} or more"
+            for (of, size), beyond in table.out_of_reach.items()
+            if of == name
+        ]:
+            terminal.note(f"{name} cannot have so many components: {'; '.join(stops)}")
     rows = table.best if best else table.rows
     if as_json:
         return terminal.show_json(read.counts | {"results": [row._asdict() for row in rows]})

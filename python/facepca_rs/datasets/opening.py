@@ -1,6 +1,5 @@
 """Opens a data set of any kind: who is in each picture, and how to get at its content."""
 
-import io
 import mimetypes
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array
-from ..pictures.decoding import open_image
 from ..pictures.formats import HEAD_BYTES, format_of
 from ..pictures.naming import Skipped
-from ..pictures.stacking import Job, file_jobs
+from ..pictures.stacking import Job, file_jobs, usual_side
 from .archives import is_archive, open_archive
 from .arrays import Variables, faces_of
 from .folders import scan_folder
@@ -43,11 +41,9 @@ class DataSet(NamedTuple):
     images: Array | None = None
 
     def usual_side(self) -> float:
-        """The median of the longer sides of a few pictures from all over the set."""
         if self.images is not None:
             return int(max(self.images.shape[1:3]))
-        some = self.paths[:: -(-len(self.paths) // 15)]
-        return float(np.median([max(open_image(some[at], io.BytesIO(read())).size) for at, read in self.jobs(some)]))
+        return usual_side(self.paths, self.jobs)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ class Protocol(NamedTuple):
     def parse(cls, text: str) -> "Protocol":
         match = re.fullmatch(r"(first|random|open|kfold):([0-9]{1,9})|loo", str(text))
         if match is None:
-            raise ValueError(f"protocol={text!r} must be {_FORMS}")
+            raise ValueError(f"protocol={text!r} must be {_FORMS}, with a number for P or K, as in 'kfold:5'")
         protocol = cls(match[1] or "loo", int(match[2] or 1))
         if protocol.number < (least := 2 if protocol.kind == "kfold" else 1):
             raise ValueError(f"protocol={text!r} needs a number of at least {least}")

@@ -22,6 +22,8 @@ class Skipped(NamedTuple):
 def named_pictures(pictures: Any) -> list[tuple[str, Callable[[], Content]]]:
     """For one picture, or each of several: a name for errors, and a call that gives its content."""
     refuse_none(pictures)
+    if isinstance(pictures, str | os.PathLike) and os.path.isdir(pictures):  # noqa: PTH112 - a long name is no error here
+        raise IsADirectoryError(f"{pictures}: this is a folder; pass a list of its pictures, or use load_faces")
     shape: Any = getattr(pictures, "shape", ())
     is_one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
     items = [pictures] if is_one_array or isinstance(pictures, str | bytes | os.PathLike | Image.Image) else pictures

@@ -1,5 +1,6 @@
 """Many image files to one (N, H, W) array, on all cores."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -11,7 +12,7 @@ from .._base import progress
 from .._base.threads import get_num_threads
 from .._base.types import Array, Size
 from . import limits
-from .decoding import Content, decode
+from .decoding import Content, decode, open_image
 from .formats import HEAD_BYTES, format_of
 from .parallel import map_in_order
 
@@ -30,6 +31,13 @@ _ADVICE = "give a smaller size, or load lazily"
 
 def file_jobs(paths: Sequence[str]) -> Iterator[Job]:
     return enumerate(partial(read_bytes, path) for path in paths)
+
+
+def usual_side(names: Sequence[str], jobs: Callable[[Sequence[str]], Iterable[Job]]) -> float:
+    """The median of the longer sides of a few pictures from all over the list."""
+    some = names[:: -(-len(names) // 15)]
+    sides = sorted(max(open_image(some[at], io.BytesIO(read())).size) for at, read in jobs(some))
+    return (sides[len(sides) // 2] + sides[(len(sides) - 1) // 2]) / 2
 
 
 def read_files(paths: Sequence[str], size: Size | None, color: bool = False) -> Array:

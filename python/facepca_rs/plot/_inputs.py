@@ -17,5 +17,5 @@ def features_of(model: Any, *kinds: type) -> Any:
 
 def checked_evaluation(evaluation: Any) -> Evaluation:
     if not isinstance(evaluation, Evaluation):
-        raise TypeError(f"expected an Evaluation, as evaluate returns, got {type(evaluation).__name__}")
+        raise TypeError(f"expected an Evaluation (or, for curves, a dict of them), got {type(evaluation).__name__}")
     return evaluation

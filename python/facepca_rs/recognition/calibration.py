@@ -33,10 +33,14 @@ class Fold(NamedTuple):
 Refit = Callable[[Array, Array], Fold | None]
 
 
-def calibrate(refit: Refit, people: Array, candidates: Array, rounding: float) -> Calibration:
-    """``people`` numbers each picture's person. Probes are taken from ``candidates``, whose order decides the folds."""
+def calibrate(refit: Refit, people: Array, candidates: Array, rounding: float, most_rounds: int = 1) -> Calibration:
+    """``people`` numbers each picture's person. Probes are taken from ``candidates``, whose order decides the folds.
+
+    Two look-alikes in one fold are never compared. Dealing the people out again steadies a small sample.
+    """
+    rounds = min(max(_ENOUGH_IMPOSTORS // 2 // len(candidates), 1), most_rounds)
     impostors, pairs, sizes = [np.empty(0)], [np.empty(0)], []
-    for probes, fold in _without_people(refit, people, candidates):
+    for probes, fold in _without_people(refit, people, candidates, rounds):
         impostors.append(fold.table.min(axis=1))
         # Either picture of a pair may be of someone enrolled. Sorted, so that the gallery's order does not count.
         different = np.triu(people[probes, None] != people[probes])
@@ -52,14 +56,16 @@ def calibrate(refit: Refit, people: Array, candidates: Array, rounding: float) -
     return Calibration(count, gallery_people, gallery_templates, rounding, *samples)
 
 
-def _without_people(refit: Refit, people: Array, candidates: Array) -> Iterator[tuple[Array, Fold]]:
+def _without_people(refit: Refit, people: Array, candidates: Array, rounds: int) -> Iterator[tuple[Array, Fold]]:
     owners = people[candidates]
     in_order = owners[np.sort(np.unique(owners, return_index=True)[1])]
     folds = min(_FOLDS, len(in_order)) if len(in_order) > 1 else 0
-    for number in range(folds):
-        held = np.isin(people, in_order[number::folds])
+    places, total = np.arange(len(in_order)), folds * (rounds if len(in_order) > folds else 1)
+    for number in range(total):
+        # People who share a fold in one round share none in the others, as in Latin squares.
+        held = np.isin(people, in_order[(places + number // folds * (places // folds)) % folds == number % folds])
         probes = _spread(candidates[held[candidates]], _ENOUGH_IMPOSTORS // 2)
-        with step("Calibrating", number, folds):
+        with step("Calibrating", number, total):
             fold = refit(~held, probes)
         if fold is not None:
             yield probes, fold

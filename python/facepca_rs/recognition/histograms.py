@@ -61,7 +61,7 @@ class HistogramMatcher(Matcher):
     def calibration(self) -> Calibration:
         if self.measured is not None:
             return self.measured
-        return calibrate(self.scorer.fold, self.scorer.people, self.scorer.sample, _ROUNDING)
+        return calibrate(self.scorer.fold, self.scorer.people, self.scorer.sample, _ROUNDING, most_rounds=5)
 
     @property
     def priors(self) -> tuple[Prior, Prior]:
