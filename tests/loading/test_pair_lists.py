@@ -35,3 +35,29 @@ def test_any_text_gives_pairs_or_names_the_file(folder, lines, ending):
     else:
         people = [[path.replace("\\", "/").split("/")[-2] for path in side] for side in (pairs.first, pairs.second)]
         assert len(people[0]) == len(people[1]) == len(pairs.same) and set(np.ravel(people)) <= {"a", "b"}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{a},{b},{same}",
+        "{same};{a};{b}",
+        ",first,second,same\n{row},{a},{b},{same}",
+        "\tis_same\tleft\tright\tnote\n{row}\t{same}\t{a}\t{b}\tyes",
+    ],
+)
+def test_columns_may_come_in_any_order_and_with_others(folder, form):
+    *header, line = form.split("\n")
+    rows = [
+        line.format(row=row, a="a/a_0001.png", b=b, same=1 - row)
+        for row, b in enumerate(("a/a_0002.png", "b/b_0001.png"))
+    ]
+    (folder / "table.csv").write_text("\n".join(header + rows))
+    pairs = read_pairs(folder / "table.csv", None)
+    assert pairs.same.tolist() == [True, False] and pairs.second[1] == str(folder / "b/b_0001.png")
+
+
+def test_two_unnamed_columns_that_could_be_the_answer_are_refused(folder):
+    (folder / "table.csv").write_text("0,a/a_0001.png,a/a_0002.png,1\n1,a/a_0001.png,b/b_0001.png,0")
+    with pytest.raises(ValueError, match="heading 'same'"):
+        read_pairs(folder / "table.csv", None)

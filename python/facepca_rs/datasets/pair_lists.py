@@ -10,14 +10,16 @@ import numpy as np
 from .._base.errors import blaming
 from .._base.types import Array
 from ..pictures import limits
-from ..pictures.formats import IMAGE_SUFFIXES
+from ..pictures.formats import IMAGE_SUFFIXES, has_image_suffix
 from .lists import is_file, read_text
+from .written_labels import words_of
 
 #: Copies of a large set often lack a picture or two. More than this share means a wrong folder.
 _MOST_ABSENT = 0.005
 _ANSWERS = dict.fromkeys(("1", "1.0", "true", "yes", "same", "match", "genuine"), True) | dict.fromkeys(
     ("0", "0.0", "-1", "false", "no", "different", "mismatch", "impostor"), False
 )
+_ANSWER_HEADINGS = {"same", "issame", "match", "label", "target", "genuine"}
 
 
 class Pairs(NamedTuple):
@@ -41,20 +43,31 @@ def read_pairs(file: Path, folder: Path | None) -> Pairs:
     stated: list[int] = []
     pictures: list[tuple[str, str]] = []
     same: list[bool] = []
+    answers_at: list[int] = []
     for number, line in lines:
         with blaming(f"{file}:{number}", caught=(ValueError, csv.Error)):
             delimiter = next((mark for mark in "\t;,|" if line.count(mark) >= 1), " ")
-            cells = [
-                cell.strip() for cell in next(csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True))
+            row = [
+                cell.strip() for cell in next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
             ]
-            cells = list(filter(None, cells))
+            cells, files = list(filter(None, row)), list(filter(has_image_suffix, row))
+            if len(files) == 2:
+                # A table may have its columns in any order, and others beside them.
+                cells = files + (
+                    [row[at] for at in answers_at if at < len(row)] or [cell for cell in cells if cell not in files]
+                )
             if not same and len(cells) < 3 and all(map(str.isdecimal, cells)):
                 stated = list(map(int, cells))
             elif (entry := _entry(cells)) is not None:
                 pictures += entry[0]
                 same.append(entry[1])
-            elif same or any(cell.lower().endswith(IMAGE_SUFFIXES) for cell in cells):
-                raise ValueError("expected path,path,same with 1 or 0, or LFW's name and two numbers, or two of each")
+            elif same or files:
+                raise ValueError(
+                    "expected path,path,same with 1 or 0 (in a wider table, under the heading 'same'), "
+                    "or LFW's name and two numbers, or two of each"
+                )
+            else:
+                answers_at = [at for at, heading in enumerate(row) if words_of(heading) & _ANSWER_HEADINGS][:1]
     if len(set(same)) < 2:
         raise ValueError(f"{file}: a list of pairs needs some of one person and some of two people")
     if stated and 2 * np.prod(stated, dtype=float) != len(same):
