@@ -22,7 +22,7 @@ SCALINGS = {
 @pytest.mark.parametrize("scale", SCALINGS.values(), ids=SCALINGS)
 @pytest.mark.parametrize("shape", [(20, 60), (300, 12)])
 def test_scaled_bytes_take_the_exact_route(random, shape, scale, dtype, monkeypatch):
-    monkeypatch.setattr(stack, "BLOCK_BYTES", 2500)
+    monkeypatch.setattr(stack, "BLOCK_BYTES", 140)
     pixels = random.integers(0, 256, shape, np.uint8)
     scaled, close = scale(pixels.astype(dtype)), 1e-5 if dtype == "f4" else 1e-10
     model, expected = fp.Eigenfaces(4).fit(scaled), reference.Eigenfaces(4).fit(scaled)

@@ -28,9 +28,7 @@ struct Scale {
 /// with image `j` less the mean. The images must be bytes. Three digits are as good as `f32`, and six as an `f64` sum.
 pub fn product<const DIGITS: usize>(kernel: Kernel, out: &mut Matrix, basis: Images, data: Centred) -> Result<()> {
     let (size, count) = (basis.size, DIGITS * basis.count);
-    // A last vector of ones gives each image's sum, with which the bias is taken off again.
-    let (mut digits, mut scales) = (zeroed::<u8>(count + 1, size)?, vec![Scale::default(); basis.count]);
-    digits[count * size..].fill(1);
+    let (mut digits, mut scales) = (zeroed::<u8>(count, size)?, vec![Scale::default(); basis.count]);
     let tasks = digits.chunks_exact_mut(DIGITS * size).zip(&mut scales).enumerate();
     threads::for_each_with(tasks, |buffer: &mut Vec<f64>, (index, (digits, scale))| {
         let vector = scratch(buffer, size)?;
@@ -40,27 +38,25 @@ pub fn product<const DIGITS: usize>(kernel: Kernel, out: &mut Matrix, basis: Ima
     })?;
 
     let (digits, images) = (Centred::from(Images::new(&digits, size)).by_image(), data.by_image());
-    let product = Product::new(kernel, &digits, &images)?;
+    let product = Product::new(kernel, &digits, &images, true)?;
     let blocks = data.images.count.div_ceil(EDGE).next_multiple_of(threads::count());
     let per_block = data.images.count.div_ceil(blocks).next_multiple_of(LANES);
     let blocks =
         pieces(0..data.images.count, per_block).zip(out.as_mut_slice().chunks_mut(per_block * basis.count.max(1)));
     threads::for_each_with(blocks, |(buffers, sums): &mut (exact::Scratch, Vec<f64>), (images, features)| {
-        let sums = scratch(sums, (count + 1) * images.len())?;
+        let sums = scratch(sums, count * images.len())?;
         sums.fill(0.0);
-        let mut all = MatMut::from_column_major_slice_mut(sums, count + 1, images.len());
-        for rows in
-            pieces(0..count + 1, (count + 1).div_ceil((count + 1).div_ceil(EDGE + EDGE / 2)).next_multiple_of(LANES))
-        {
+        let mut all = MatMut::from_column_major_slice_mut(sums, count, images.len());
+        for rows in pieces(0..count, count.div_ceil(count.div_ceil(EDGE + EDGE / 2)).next_multiple_of(LANES)) {
             let out = all.as_mut().get_mut(rows.clone(), ..);
             product.add(buffers, Task { out, rows, columns: images.clone(), depths: 0..size, part: Part::All })?;
         }
         for ((image, sums), features) in
-            images.zip(sums.chunks_exact(count + 1)).zip(features.chunks_exact_mut(basis.count))
+            images.zip(sums.chunks_exact(count)).zip(features.chunks_exact_mut(basis.count))
         {
-            let (bias, weight) = (BIAS * sums[count], data.weights.map_or(1.0, |weights| weights[image]));
+            let weight = data.weights.map_or(1.0, |weights| weights[image]);
             for ((feature, sums), scale) in features.iter_mut().zip(sums.as_chunks::<DIGITS>().0).zip(&scales) {
-                let whole = sums.iter().rfold(0.0, |higher, sum| 256.0 * higher + (sum - bias));
+                let whole = sums.iter().rfold(0.0, |higher, sum| 256.0 * higher + sum);
                 *feature = (whole - scale.of_mean) * scale.unit * weight;
             }
         }

@@ -35,7 +35,7 @@ pub(super) struct Scratch {
 /// Adds to `out[(i, j)]` the dot product of vector `i` of `rows` with vector `j` of `columns`.
 /// The operands' means and weights are ignored.
 pub fn add_product(kernel: Kernel, out: MatMut<f64>, rows: &Operand, columns: &Operand, part: Part) -> Result<()> {
-    let product = Product::new(kernel, rows, columns)?;
+    let product = Product::new(kernel, rows, columns, false)?;
     let tiling = Tiling { edge: EDGE, grain: 20 << 20, tasks: 4 * threads::count() };
     tiling.run(out, rows.depth(), part, |scratch, task| product.add(scratch, task))
 }
@@ -46,14 +46,16 @@ pub(super) struct Product<'a> {
     row_bytes: &'a [u8],
     columns: &'a Operand<'a>,
     column_bytes: &'a [u8],
+    signed_rows: bool,
 }
 
 impl<'a> Product<'a> {
-    pub fn new(kernel: Kernel, rows: &'a Operand, columns: &'a Operand) -> Result<Self> {
+    /// With `signed_rows`, each byte of `rows` stands for 128 less.
+    pub fn new(kernel: Kernel, rows: &'a Operand, columns: &'a Operand, signed_rows: bool) -> Result<Self> {
         let (Some(row_bytes), Some(column_bytes)) = (rows.data.images.bytes(), columns.data.images.bytes()) else {
             return Err(Error::Invalid("an exact product needs 8-bit pixels in every block".into()));
         };
-        Ok(Self { kernel, rows, row_bytes, columns, column_bytes })
+        Ok(Self { kernel, rows, row_bytes, columns, column_bytes, signed_rows })
     }
 
     /// Adds one tile, on this thread.
@@ -70,6 +72,7 @@ impl<'a> Product<'a> {
         column_sums.fill(Line::zeroed());
         let [row_packer, column_packer] = &mut buffers.packers;
         let lower = task.part == Part::Lower;
+        let offset = kernel.offset.wrapping_sub(if self.signed_rows { 128 } else { 0 });
 
         for depths in pieces(depths, STEPS * kernel.pixels_per_word) {
             let steps = steps(kernel, depths.len());
@@ -79,7 +82,7 @@ impl<'a> Product<'a> {
                 Part::Lower => columns,
                 Part::All => row_packer.pack(kernel, self.rows, self.row_bytes, task.rows.clone(), depths.clone())?,
             };
-            if kernel.offset != 0 {
+            if offset != 0 {
                 vectorized!(for (panel, sums) in columns.chunks_exact(steps).zip(&mut *column_sums) {
                     add_vector_sums(panel, sums);
                 });
@@ -94,24 +97,26 @@ impl<'a> Product<'a> {
             }
             watch::advance(task.part.work(task.rows.len(), task.columns.len(), depths.len()))?;
         }
-        vectorized!(flush(task.out.rb_mut(), lower, blocks, column_sums, kernel.offset));
+        vectorized!(flush(task.out.rb_mut(), lower, blocks, column_sums, offset, self.signed_rows));
         Ok(())
     }
 }
 
 /// Adds the blocks to the tile, giving back what the kernel's offset took.
 #[inline(always)]
-fn flush(out: MatMut<f64>, lower: bool, blocks: &[Block], column_sums: &[Line], offset: u32) {
+fn flush(out: MatMut<f64>, lower: bool, blocks: &[Block], column_sums: &[Line], offset: u32, signed: bool) {
+    // Moved up by this much, a signed sum is in the range of an unsigned one.
+    let lift = u32::from(signed) << 31;
     let across = column_sums.len();
     for (j, column) in out.col_iter_mut().enumerate() {
         let column = contiguous(column);
-        let taken = column_sums[j / LANES].0[j % LANES].wrapping_mul(offset);
+        let taken = column_sums[j / LANES].0[j % LANES].wrapping_mul(offset).wrapping_add(lift);
         let first_row = if lower { j } else { 0 };
         for (panel, entries) in column.chunks_mut(LANES).enumerate().skip(first_row / LANES) {
             let sums = &blocks[(panel / GROUP * across + j / LANES) * GROUP + panel % GROUP][j % LANES].0;
             let above = first_row.saturating_sub(panel * LANES);
             for (entry, sum) in entries[above..].iter_mut().zip(&sums[above..]) {
-                *entry += f64::from(sum.wrapping_add(taken));
+                *entry += f64::from(sum.wrapping_add(taken)) - f64::from(lift);
             }
         }
     }

@@ -114,6 +114,11 @@ impl Operand<'_> {
         (self.data.images.count * self.data.images.size).checked_div(self.count()).unwrap_or(0)
     }
 
+    /// Where these depths of a row vector start, and the step to the next vector, if they are one run in memory.
+    pub(super) fn in_place(&self, vector: usize, depths: &Range<usize>) -> Option<(usize, usize)> {
+        (depths.end <= self.width).then_some((vector * self.width + depths.start, self.width))
+    }
+
     /// Copies a block in its order in memory, each line `stride` after the last: a line is a vector
     /// for `Rows` and a depth for `Columns`. `copy(start, out)` moves one contiguous run.
     #[inline(always)]

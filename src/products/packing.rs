@@ -45,8 +45,13 @@ impl Packer {
                     staged.fill(0);
                 }
                 for (vectors, panel) in pieces(vectors, LANES).zip(panels.chunks_exact_mut(steps)) {
-                    operand.copy_block(vectors, depths.clone(), staged, stride, copy);
-                    kernel.transpose(staged, panel);
+                    let is_whole = vectors.len() == LANES && depths.len() == stride;
+                    if let Some((start, step)) = operand.in_place(vectors.start, &depths).filter(|_| is_whole) {
+                        kernel.transpose(&bytes[start..], step, panel);
+                    } else {
+                        operand.copy_block(vectors, depths.clone(), staged, stride, copy);
+                        kernel.transpose(staged, stride, panel);
+                    }
                 }
             }
             Direction::Columns => {

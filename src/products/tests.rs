@@ -114,6 +114,18 @@ fn digits_give_the_float_product() {
 }
 
 #[test]
+fn the_largest_signed_sums_do_not_wrap() {
+    let size = 140_000;
+    let (pixels, basis) = (vec![255u8; size], Matrix::from_fn(size, 2, |_, j| [1.0, -1.0][j]));
+    for kernel in Kernel::available() {
+        let mut out = Matrix::zeros(2, 1);
+        digits::product::<3>(kernel, &mut out, Images::new(basis.as_slice(), size), Images::new(&pixels, size).into())
+            .unwrap();
+        assert!((out - Matrix::from_vec(2, 1, vec![3.57e7, -3.57e7])).amax() < 1e-6, "{}", kernel.name);
+    }
+}
+
+#[test]
 fn a_symmetric_product_reads_only_the_lower_triangle() {
     for n in [1, 31, 32, 33, 545, 1100] {
         let (mut lower, vectors) = (uniform(n, n, 6), uniform(n, 8, 7));

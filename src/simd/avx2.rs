@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, cast_mut, pod_read_unaligned};
 
-use super::{Block, Kernel, LANES, Line};
+use super::{Block, Kernel, Line};
 
 pub const KERNEL: Kernel = Kernel { name: "avx2", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2> };
 
@@ -30,13 +30,12 @@ fn multiply(a: &[Line], b: &[Line], sums: &mut [Block]) {
 }
 
 #[target_feature(enable = "avx2")]
-pub fn transpose<const PER_WORD: usize>(vectors: &[u8], panel: &mut [Line]) {
-    let length = vectors.len() / LANES;
+pub fn transpose<const PER_WORD: usize>(vectors: &[u8], stride: usize, panel: &mut [Line]) {
     for (eighth, lines) in panel.as_chunks_mut::<8>().0.iter_mut().enumerate() {
         for half in 0..2 {
             let mut rows = [_mm256_setzero_si256(); 8];
             for (lane, row) in rows.iter_mut().enumerate() {
-                let pixels = &vectors[(8 * half + lane) * length + 8 * PER_WORD * eighth..][..8 * PER_WORD];
+                let pixels = &vectors[(8 * half + lane) * stride + 8 * PER_WORD * eighth..][..8 * PER_WORD];
                 *row = match PER_WORD {
                     2 => _mm256_cvtepu8_epi16(pod_read_unaligned(pixels)),
                     _ => pod_read_unaligned(pixels),

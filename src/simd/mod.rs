@@ -44,7 +44,7 @@ pub struct Kernel {
     /// The kernel sums `a · (b − offset)`, for instructions that need one signed operand.
     pub offset: u32,
     multiply: unsafe fn(&[Line], &[Line], &mut [Block]),
-    transpose: unsafe fn(&[u8], &mut [Line]),
+    transpose: unsafe fn(&[u8], usize, &mut [Line]),
 }
 
 impl Kernel {
@@ -55,11 +55,13 @@ impl Kernel {
         unsafe { (self.multiply)(a, b, sums) }
     }
 
-    /// Makes a panel, of a multiple of 8 steps, from 16 vectors that lie one after another.
-    pub fn transpose(&self, vectors: &[u8], panel: &mut [Line]) {
-        assert!(panel.len().is_multiple_of(8) && vectors.len() == LANES * panel.len() * self.pixels_per_word);
+    /// Makes a panel, of a multiple of 8 steps, from 16 vectors that each start `stride` after the last.
+    pub fn transpose(&self, vectors: &[u8], stride: usize, panel: &mut [Line]) {
+        assert!(
+            panel.len().is_multiple_of(8) && vectors.len() >= (LANES - 1) * stride + panel.len() * self.pixels_per_word
+        );
         // SAFETY: the CPU has this kernel's instructions, and the lengths were just checked.
-        unsafe { (self.transpose)(vectors, panel) }
+        unsafe { (self.transpose)(vectors, stride, panel) }
     }
 
     /// The kernels that this CPU can run, fastest first.

@@ -23,8 +23,8 @@ fn multiply(a: &[Line], b: &[Line], sums: &mut [Block]) {
     }
 }
 
-pub fn transpose<const PER_WORD: usize>(vectors: &[u8], panel: &mut [Line]) {
-    for (lane, vector) in vectors.chunks_exact(panel.len() * PER_WORD).enumerate() {
+pub fn transpose<const PER_WORD: usize>(vectors: &[u8], stride: usize, panel: &mut [Line]) {
+    for (lane, vector) in vectors.chunks(stride).take(LANES).enumerate() {
         for (line, pixels) in panel.iter_mut().zip(vector.as_chunks::<PER_WORD>().0) {
             line.0[lane] = (0..PER_WORD).map(|at| u32::from(pixels[at]) << (32 / PER_WORD * at)).sum();
         }

@@ -42,7 +42,7 @@ def test_any_text_gives_pairs_or_names_the_file(folder, lines, ending):
     [
         "{a},{b},{same}",
         "{same};{a};{b}",
-        ",first,second,same\n{row},{a},{b},{same}",
+        ",source,target,same\n{row},{a},{b},{same}",
         "\tis_same\tleft\tright\tnote\n{row}\t{same}\t{a}\t{b}\tyes",
     ],
 )

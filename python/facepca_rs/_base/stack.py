@@ -96,7 +96,8 @@ class Stack:
         if self._stored == _UINT8 or not self._in_memory:
             return self._stored == _UINT8
         block = max(1, BLOCK_BYTES // (2 * self.size))
-        if block >= self.count:
+        # A copy of up to 256 MB saves converting each block whenever it is read.
+        if 16 * block >= self.count:
             if (narrow := _core.as_bytes(self._source, *scale)) is not None:
                 self._source, self._stored = narrow, _UINT8
         elif all(

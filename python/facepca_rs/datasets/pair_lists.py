@@ -54,7 +54,8 @@ def read_pairs(file: Path, folder: Path | None) -> Pairs:
             if len(files) == 2:
                 # A table may have its columns in any order, and others beside them.
                 cells = files + (
-                    [row[at] for at in answers_at if at < len(row)] or [cell for cell in cells if cell not in files]
+                    [row[at] for at in answers_at if at < len(row) and row[at] not in files]
+                    or [cell for cell in cells if cell not in files]
                 )
             if not same and len(cells) < 3 and all(map(str.isdecimal, cells)):
                 stated = list(map(int, cells))
@@ -67,7 +68,7 @@ def read_pairs(file: Path, folder: Path | None) -> Pairs:
                     "or LFW's name and two numbers, or two of each"
                 )
             else:
-                answers_at = [at for at, heading in enumerate(row) if words_of(heading) & _ANSWER_HEADINGS][:1]
+                answers_at = [at for at, heading in enumerate(row) if words_of(heading) & _ANSWER_HEADINGS]
     if len(set(same)) < 2:
         raise ValueError(f"{file}: a list of pairs needs some of one person and some of two people")
     if stated and 2 * np.prod(stated, dtype=float) != len(same):
