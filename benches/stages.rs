@@ -95,7 +95,7 @@ fn stages(criterion: &mut Criterion) {
 
 /// All eigenpairs, and the leading tenth, beside the libraries' solvers, which can only find all.
 fn eigensolvers(criterion: &mut Criterion) {
-    for order in [16, 32, 33, 48, 100, 400, 1000] {
+    for order in [16, 32, 48, 100, 400, 1000] {
         let pixels = images(order, 4 * order);
         let images = Images::new(&pixels, 4 * order);
         let mut gram = moments::gram(&images, &moments::mean(&images).unwrap(), None, Precision::Double).unwrap();

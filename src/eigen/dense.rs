@@ -8,8 +8,9 @@ use crate::matrix::Matrix;
 use crate::products::vectors::largest_magnitude;
 use crate::simd::vectorized;
 
-/// Up to here our own solver is not 1.5 times as fast as nalgebra's, even for a few pairs.
-const SMALL: usize = 32;
+/// nalgebra's solver serves up to the first order and, if many pairs are wanted, up to the second. Beyond that,
+/// ours is the faster by half (`cargo bench eigensolver`).
+const SMALL: (usize, usize) = (25, 32);
 
 /// The leading eigenpairs, at least `fewest` of whose values it takes to decide how many.
 /// `needed` decides, or answers `None` to be shown more values; if all do not suffice, all are kept.
@@ -17,7 +18,8 @@ pub(super) fn solve(lower: MatRef<f64>, fewest: usize, needed: impl Fn(&[f64]) -
     let (order, scale) = (lower.nrows(), scale_of(lower)?);
     let unscaled = |values: &[f64]| values.iter().map(|value| value * scale).collect::<Vec<_>>();
 
-    if let Some(Eigenpairs { values, vectors }) = (order <= SMALL).then(|| with_nalgebra(lower, scale)).flatten() {
+    let is_small = order <= if 3 * fewest > order { SMALL.1 } else { SMALL.0 };
+    if let Some(Eigenpairs { values, vectors }) = is_small.then(|| with_nalgebra(lower, scale)).flatten() {
         let count = needed(&unscaled(&values)).unwrap_or(order);
         return Ok(Eigenpairs { values: unscaled(&values[..count]), vectors: vectors.columns(0, count).into() });
     }
