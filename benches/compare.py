@@ -160,7 +160,8 @@ def batches() -> None:
             return features if call == "transform" else peer.inverse_transform(features)
 
         for call, targets in (("transform", (1.2, 2)), ("reconstruct", (None, 1.5))):
-            seconds, cells = timed(partial(theirs, call))[0], []
+            # Its large temporary arrays can meet memory that a virtual machine must first fetch from its host.
+            seconds, cells = min(timed(partial(theirs, call))[0] for _ in range(4)), []
             for model, target, tolerance in zip(models, targets, (1e-8, 1e-2), strict=True):
                 ours, result = timed(partial(getattr(model, call), rows))
                 assert np.abs(result[:500] - truths[call]).max() < tolerance

@@ -50,7 +50,7 @@ def reconstruct(
         raise ValueError(f"{output}: the result is a PNG picture, so its name must end in .png")
     files.check_output(output, "picture", files.is_our_picture)
     with terminal.progress_bar():
-        model, alignment = _decomposition(source, size, person, photos, color)
+        model, alignment = _decomposition(source, amounts, size, person, photos, color)
         paths = find_images(images)
         if alignment:
             originals = np.array([subject_of(path, None, alignment) for path in paths])
@@ -82,12 +82,13 @@ def reconstruct(
 
 
 def _decomposition(
-    source: Path, size: str | None, person: str | None, photos: bool, color: bool
+    source: Path, amounts: list[Any], size: str | None, person: str | None, photos: bool, color: bool
 ) -> tuple[Any, Alignment | None]:
     if not _is_meant_as_model(source):
         faces, alignment, _ = reading.read(source, size, person, photos, color=color)
         with blaming(source):
-            return Eigenfaces().fit(faces.images), alignment
+            most = max(amounts) if all(isinstance(amount, int) for amount in amounts) else None
+            return Eigenfaces(most).fit(faces.images), alignment
     model = load(source)
     alignment, model = model._fitted.alignment if isinstance(model, PhotoRecognizer) else None, files.of_crops(model)
     features = model.features_ if isinstance(model, FaceRecognizer) else model
