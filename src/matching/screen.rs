@@ -23,8 +23,10 @@ use crate::simd::{Kernel, LANES, vectorized};
 pub(super) const MOST_KNOWN: usize = 192;
 /// Gallery vectors from which the origin and the grid are chosen.
 const SAMPLE: usize = 256;
-/// With fewer queries or coordinates, rounding to bytes costs more than it saves.
-const FEWEST_FOR_BYTES: (usize, usize) = (64, 32);
+/// With fewer queries, gallery vectors or coordinates, rounding to bytes costs more than it saves.
+const FEWEST_QUERIES: usize = 64;
+const FEWEST_KNOWN: usize = 1400;
+const SHORTEST: usize = 32;
 /// Covers the rounding of every single-precision step after the products.
 const MARGIN: f64 = 1.0 + 1e-5;
 
@@ -59,8 +61,9 @@ impl Frame {
         let floats = Self { metric, origin: sample.column_mean().data.into(), step: 1.0, wide: None };
         // Kernels that take two pixels a word are no faster than floats.
         if Kernel::best().pixels_per_word < 4
-            || queries < FEWEST_FOR_BYTES.0
-            || !(FEWEST_FOR_BYTES.1..=grid::LONGEST).contains(&size)
+            || queries < FEWEST_QUERIES
+            || gallery.count < FEWEST_KNOWN
+            || !(SHORTEST..=grid::LONGEST).contains(&size)
         {
             return Ok(floats);
         }

@@ -10,7 +10,7 @@ use crate::error::{Result, require};
 use crate::images::{Images, Pixel, with_pixels};
 use crate::matrix::pieces;
 use crate::memory::{ensure_available, zeroed};
-use crate::simd::{LANES, vectorized};
+use crate::simd::vectorized;
 use crate::{threads, watch};
 
 /// With fewer queries, converting the gallery for a matrix product costs more than it saves.
@@ -151,7 +151,7 @@ fn screen<P: Pixel>(
     let mut rest = share.clone();
     while !rest.is_empty() {
         let seen = rest.start - share.start;
-        let block = rest.start..rest.end.min(rest.start + seen.clamp(LANES, MOST_KNOWN));
+        let block = rest.start..rest.end.min(rest.start + (3 * seen).clamp(4, MOST_KNOWN));
         rest.start = block.end;
         // Neighbours that are nearer than the grid is fine let too many others through.
         let is_too_coarse = frame.has_bytes() && measured > searches.len() * (8 * k + 64 + seen / 32);

@@ -73,7 +73,7 @@ fn screening_in_bytes_loses_no_neighbour() {
 #[test]
 fn nan_anywhere_in_the_gallery_is_an_error() {
     for (at, value) in [(0, f64::NAN), (40 * 701 + 3, f64::NAN), (40 * 702, f64::INFINITY)] {
-        let (mut gallery, queries) = (uniform(40, 900, 4), uniform(40, 70, 5));
+        let (mut gallery, queries) = (uniform(40, 1500, 4), uniform(40, 70, 5));
         gallery[at] = value;
         for metric in [Metric::Euclidean, Metric::Cosine] {
             assert!(
