@@ -17,8 +17,6 @@ from facepca_rs.cli import app, main
 from PIL import Image
 
 COMMAND = [sys.executable, "-m", "facepca_rs"]
-#: In the system's own words, which on Windows depend on the call.
-NO_FILE = "No such file" if os.name == "posix" else ""
 
 
 @pytest.fixture
@@ -158,9 +156,9 @@ def test_no_command_overwrites_a_foreign_file(facepca, folder, arguments):
         (["enroll", "m", "new/synthetic-15/", "new/synthetic-16/"], "folder of pictures", 2),
         (["evaluate", "faces", "--nonsense"], "--nonsense", 2),
         (["train", "faces", "-o", "nowhere/m"], "no folder", 1),
-        (["identify", "nothing", "faces"], f"nothing: {NO_FILE}", 1),
+        (["identify", "nothing", "faces"], "nothing: No such file", 1),
         (["identify", "faces/synthetic-01/1.png", "faces"], "1.png: this is not a facepca_rs model", 1),
-        (["remove", "nothing", "x"], f"nothing: {NO_FILE}", 1),
+        (["remove", "nothing", "x"], "nothing: No such file", 1),
     ],
 )
 def test_an_error_is_one_line(facepca, folder, arguments, words, status):

@@ -1,5 +1,6 @@
 """The ``facepca`` command: arguments, progress and exit codes."""
 
+import errno
 import os
 import sys
 from collections import Counter
@@ -83,6 +84,8 @@ def main() -> None:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
+        # Windows words a missing file in several ways, by the call that missed it.
+        missing = isinstance(error, FileNotFoundError) and getattr(error, "winerror", None)
+        return f"{error.filename}: {os.strerror(errno.ENOENT) if missing else error.strerror}"
     message = str(error).replace("size=(height, width)", "--size HEIGHTxWIDTH").replace("find_faces=True", "--photos")
     return message.replace("person='", "--person '").replace("person=", "--person") or "not enough memory"
