@@ -5,7 +5,7 @@ use bytemuck::Zeroable;
 use crate::error::Result;
 use crate::images::Images;
 use crate::matrix::pieces;
-use crate::products::vectors::{dot, sum_pairs};
+use crate::products::vectors::{TO_LOW_BITS, dot, sum_pairs};
 use crate::products::{Centred, Packer};
 use crate::simd::{Block, GROUP, Kernel, LANES, Line, vectorized};
 
@@ -17,8 +17,7 @@ const ZERO: f64 = 128.0;
 /// in [`Rounded::add_squared_distances`]: as a gallery vector, and as a query.
 #[inline(always)]
 pub(super) fn round(kernel: &Kernel, steps: &[f64], rounded: &mut [f64], bytes: &mut [u8]) -> (f64, [i32; 2]) {
-    // Adding 2⁵² leaves a whole number in the low bits. Unlike a cast, this vectorises.
-    const SHIFT: f64 = (1u64 << 52) as f64 + ZERO;
+    const SHIFT: f64 = TO_LOW_BITS + ZERO;
     for ((rounded, byte), step) in rounded.iter_mut().zip(bytes).zip(steps) {
         let shifted = step.clamp(-ZERO, ZERO - 1.0) + SHIFT;
         (*rounded, *byte) = (shifted - SHIFT, shifted.to_bits() as u8);

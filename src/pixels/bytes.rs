@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::error::Result;
 use crate::images::{Images, Pixel, with_pixels};
 use crate::memory::zeroed;
+use crate::products::vectors::TO_LOW_BITS;
 use crate::simd::vectorized;
 use crate::threads;
 
@@ -18,8 +19,7 @@ pub fn as_bytes(images: Images, divisor: f64, zero: f64) -> Result<Option<Vec<u8
         let (rounding, mut all_bytes) = (if divisor == 1.0 { 0.0 } else { 2.0 * epsilon }, true);
         for (value, byte) in values.iter().zip(bytes) {
             let level = value.wide() * divisor + zero;
-            // Adding 2⁵² leaves a whole number in the low bits. Unlike a cast, this vectorises.
-            *byte = (level + (1u64 << 52) as f64).to_bits() as u8;
+            *byte = (level + TO_LOW_BITS).to_bits() as u8;
             all_bytes &= (f64::from(*byte) - level).abs() <= rounding * (f64::from(*byte) + zero);
         }
         all_bytes

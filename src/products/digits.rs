@@ -4,7 +4,7 @@ use faer::MatMut;
 
 use super::exact::{self, EDGE, Product};
 use super::tiling::Task;
-use super::vectors::{dot, largest_magnitude};
+use super::vectors::{TO_LOW_BITS, dot, largest_magnitude};
 use super::{Centred, Part};
 use crate::error::Result;
 use crate::images::Images;
@@ -27,6 +27,9 @@ struct Scale {
 /// Sets `out[(i, j)]` to the product of `basis` vector `i`, rounded to `DIGITS` digits of its largest entry,
 /// with image `j` less the mean. The images must be bytes. Three digits are as good as `f32`, and six as an `f64` sum.
 pub fn product<const DIGITS: usize>(kernel: Kernel, out: &mut Matrix, basis: Images, data: Centred) -> Result<()> {
+    if basis.count == 0 {
+        return Ok(());
+    }
     let (size, count) = (basis.size, DIGITS * basis.count);
     let (mut digits, mut scales) = (zeroed::<u8>(count, size)?, vec![Scale::default(); basis.count]);
     let tasks = digits.chunks_exact_mut(DIGITS * size).zip(&mut scales).enumerate();
@@ -41,8 +44,7 @@ pub fn product<const DIGITS: usize>(kernel: Kernel, out: &mut Matrix, basis: Ima
     let product = Product::new(kernel, &digits, &images, true)?;
     let blocks = data.images.count.div_ceil(EDGE).next_multiple_of(threads::count());
     let per_block = data.images.count.div_ceil(blocks).next_multiple_of(LANES);
-    let blocks =
-        pieces(0..data.images.count, per_block).zip(out.as_mut_slice().chunks_mut(per_block * basis.count.max(1)));
+    let blocks = pieces(0..data.images.count, per_block).zip(out.as_mut_slice().chunks_mut(per_block * basis.count));
     threads::for_each_with(blocks, |(buffers, sums): &mut (exact::Scratch, Vec<f64>), (images, features)| {
         let sums = scratch(sums, count * images.len())?;
         sums.fill(0.0);
@@ -67,8 +69,7 @@ pub fn product<const DIGITS: usize>(kernel: Kernel, out: &mut Matrix, basis: Ima
 /// The lowest digit of every entry comes first. The vector is left rounded, in units of that digit.
 #[inline(always)]
 fn write_digits<const DIGITS: usize>(vector: &mut [f64], mean: Option<&[f64]>, digits: &mut [u8]) -> Scale {
-    // Adding 2⁵² leaves a whole number in the low bits.
-    let shift = (1u64 << 52) as f64 + (0..DIGITS).map(|place| BIAS * (1u64 << (8 * place)) as f64).sum::<f64>();
+    let shift = TO_LOW_BITS + (0..DIGITS).map(|place| BIAS * (1u64 << (8 * place)) as f64).sum::<f64>();
     let unit = (largest_magnitude(vector) / (127u64 << (8 * DIGITS - 8)) as f64).max(f64::MIN_POSITIVE);
     let per_unit = 1.0 / unit;
     vector.iter_mut().for_each(|value| *value = *value * per_unit + shift);

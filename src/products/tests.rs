@@ -114,6 +114,13 @@ fn digits_give_the_float_product() {
 }
 
 #[test]
+fn digits_of_no_vectors_give_no_features() {
+    let (pixels, mut out) = (bytes(70 * 9, 8), Matrix::zeros(0, 70));
+    let none = Images::new::<f64>(&[], 9);
+    assert!(digits::product::<3>(Kernel::best(), &mut out, none, Images::new(&pixels, 9).into()).is_ok());
+}
+
+#[test]
 fn the_largest_signed_sums_do_not_wrap() {
     let size = 140_000;
     let (pixels, basis) = (vec![255u8; size], Matrix::from_fn(size, 2, |_, j| [1.0, -1.0][j]));

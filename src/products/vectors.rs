@@ -2,6 +2,9 @@
 
 use crate::images::Pixel;
 
+/// Adding 2⁵² rounds a number that is not negative, and leaves it in the low bits. Unlike a cast, this vectorises.
+pub const TO_LOW_BITS: f64 = (1u64 << 52) as f64;
+
 /// Four AVX-512 registers of running sums cover the latency of an addition.
 const WIDTH: usize = 32;
 

@@ -15,6 +15,7 @@ use crate::images::Images;
 use crate::matrix::{Matrix, pieces, view};
 use crate::pixels::Resampling;
 use crate::products::Real;
+use crate::products::vectors::TO_LOW_BITS;
 use crate::{threads, watch};
 use codes::Coder;
 use grain::Agreement;
@@ -150,8 +151,7 @@ impl Network<'_> {
 
     /// A template is the features in steps of `1 / steps`, and then one byte of 255 · √grain.
     pub fn templates(&self, images: Images, pooling: &Pooling, steps: f64, out: &mut [u8]) -> Result<()> {
-        // Adding 2⁵² leaves the rounded number in the low bits. Unlike a cast, this vectorises.
-        let byte = |value: f64| (value.min(255.0) + (1u64 << 52) as f64).to_bits() as u8;
+        let byte = |value: f64| (value.min(255.0) + TO_LOW_BITS).to_bits() as u8;
         let grain = |grain: f64| byte(255.0 * grain.sqrt());
         self.describe(images, pooling, out, |count| byte(steps * count.sqrt()), Some(&grain))
     }
