@@ -36,8 +36,7 @@ def file_jobs(paths: Sequence[str]) -> Iterator[Job]:
 def usual_side(names: Sequence[str], jobs: Callable[[Sequence[str]], Iterable[Job]]) -> float:
     """The median of the longer sides of a few pictures from all over the list."""
     some = names[:: -(-len(names) // 15)]
-    sides = sorted(max(open_image(some[at], io.BytesIO(read())).size) for at, read in jobs(some))
-    return (sides[len(sides) // 2] + sides[(len(sides) - 1) // 2]) / 2
+    return float(np.median([max(open_image(some[at], io.BytesIO(read())).size) for at, read in jobs(some)]))
 
 
 def read_files(paths: Sequence[str], size: Size | None, color: bool = False) -> Array:

@@ -62,7 +62,7 @@ def _without_people(refit: Refit, people: Array, candidates: Array, rounds: int)
     folds = min(_FOLDS, len(in_order)) if len(in_order) > 1 else 0
     places, total = np.arange(len(in_order)), folds * (rounds if len(in_order) > folds else 1)
     for number in range(total):
-        # People who share a fold in one round share none in the others, as in Latin squares.
+        # Dealt as in Latin squares: up to folds² people, two of them share a fold in one round at most.
         held = np.isin(people, in_order[(places + number // folds * (places // folds)) % folds == number % folds])
         probes = _spread(candidates[held[candidates]], _ENOUGH_IMPOSTORS // 2)
         with step("Calibrating", number, total):
