@@ -42,7 +42,7 @@ impl Rounded {
         let (count, bytes) = (self.terms[0].len(), &self.bytes);
         let operand = Centred::from(Images::new(bytes, size)).by_image();
         self.panels.clear();
-        self.panels.extend_from_slice(self.packer.pack(kernel, &operand, bytes, 0..count, 0..size)?);
+        self.panels.extend_from_slice(self.packer.pack(kernel, &operand, 0..count, 0..size)?);
         self.terms.iter_mut().for_each(|terms| terms.resize(count.next_multiple_of(LANES), 0));
         Ok(())
     }
@@ -56,6 +56,7 @@ impl Rounded {
             let sums = &mut [Block::zeroed(); GROUP][..group.len()];
             kernel.multiply(
                 &queries.panels[panel * steps..][..steps],
+                LANES,
                 &self.panels[group.start * steps..group.end * steps],
                 sums,
             );

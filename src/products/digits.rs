@@ -1,87 +1,162 @@
 //! Bytes times floats, on the byte kernels: each float is written as a few base-256 digits.
 
-use faer::MatMut;
+use std::ops::Range;
 
-use super::exact::{self, EDGE, Product};
-use super::tiling::Task;
+use super::packing::{Packer, lines};
+use super::tile::{Buffers, FLUSH_DEPTH, Tile};
 use super::vectors::{TO_LOW_BITS, dot, largest_magnitude};
 use super::{Centred, Part};
 use crate::error::Result;
-use crate::images::Images;
+use crate::images::{Images, Pixel, with_pixels};
 use crate::matrix::{Matrix, pieces};
-use crate::memory::{scratch, zeroed};
-use crate::simd::{Kernel, LANES, vectorized};
-use crate::threads;
+use crate::memory::{reserved, scratch};
+use crate::simd::{GROUP, Kernel, LANES, Line, STEPS, vectorized};
+use crate::{threads, watch};
 
 /// Digits are signed, and stored with this added.
-const BIAS: f64 = 128.0;
+const BIAS: u32 = 128;
+/// Rows of digits that the kernels multiply at once.
+const ROWS: usize = GROUP * LANES;
+/// Images in a task. All the digits stream past each block, and its sums should stay in the cache.
+const BLOCK: usize = 384;
+/// Entries cut at a time, in the first-level cache.
+const PIECE: usize = 512;
 
-/// What turns one vector's digits back into it.
-#[derive(Clone, Copy, Default)]
-struct Scale {
-    unit: f64,
-    /// The rounded vector's product with the mean.
-    of_mean: f64,
+/// The digits of as many vectors as fill a group of panels: the lowest digit of each, then the next, and so on.
+#[derive(Default)]
+struct Group {
+    count: usize,
+    /// The panels of each run of depths in turn.
+    panels: Vec<Line>,
+    /// What each vector's lowest digit is worth.
+    units: [f64; LANES],
+    /// Each rounded vector's product with the mean, in its unit.
+    of_mean: [f64; LANES],
 }
 
-/// Sets `out[(i, j)]` to the product of `basis` vector `i`, rounded to `DIGITS` digits of its largest entry,
+/// Adds to `out[(i, j)]` the product of `basis` vector `i`, rounded to `DIGITS` digits of its largest entry,
 /// with image `j` less the mean. The images must be bytes. Three digits are as good as `f32`, and six as an `f64` sum.
 pub fn product<const DIGITS: usize>(kernel: Kernel, out: &mut Matrix, basis: Images, data: Centred) -> Result<()> {
     if basis.count == 0 {
         return Ok(());
     }
-    let (size, count) = (basis.size, DIGITS * basis.count);
-    let (mut digits, mut scales) = (zeroed::<u8>(count, size)?, vec![Scale::default(); basis.count]);
-    let tasks = digits.chunks_exact_mut(DIGITS * size).zip(&mut scales).enumerate();
-    threads::for_each_with(tasks, |buffer: &mut Vec<f64>, (index, (digits, scale))| {
-        let vector = scratch(buffer, size)?;
-        Centred::from(basis).fetch(index * size, vector);
-        *scale = vectorized!(write_digits::<DIGITS>(vector, data.mean, digits));
-        Ok(())
+    let shares = pieces(0..basis.count, ROWS / DIGITS);
+    let mut groups: Vec<Group> = shares.clone().map(|_| Group::default()).collect();
+    threads::for_each_with(groups.iter_mut().zip(shares), |buffers, (group, vectors)| {
+        group.cut::<DIGITS>(kernel, basis.slice(vectors), data.mean, buffers)
     })?;
 
-    let (digits, images) = (Centred::from(Images::new(&digits, size)).by_image(), data.by_image());
-    let product = Product::new(kernel, &digits, &images, true)?;
-    let blocks = data.images.count.div_ceil(EDGE).next_multiple_of(threads::count());
-    let per_block = data.images.count.div_ceil(blocks).next_multiple_of(LANES);
-    let blocks = pieces(0..data.images.count, per_block).zip(out.as_mut_slice().chunks_mut(per_block * basis.count));
-    threads::for_each_with(blocks, |(buffers, sums): &mut (exact::Scratch, Vec<f64>), (images, features)| {
-        let sums = scratch(sums, count * images.len())?;
-        sums.fill(0.0);
-        let mut all = MatMut::from_column_major_slice_mut(sums, count, images.len());
-        for rows in pieces(0..count, count.div_ceil(count.div_ceil(EDGE + EDGE / 2)).next_multiple_of(LANES)) {
-            let out = all.as_mut().get_mut(rows.clone(), ..);
-            product.add(buffers, Task { out, rows, columns: images.clone(), depths: 0..size, part: Part::All })?;
-        }
-        for ((image, sums), features) in
-            images.zip(sums.chunks_exact(count)).zip(features.chunks_exact_mut(basis.count))
-        {
-            let weight = data.weights.map_or(1.0, |weights| weights[image]);
-            for ((feature, sums), scale) in features.iter_mut().zip(sums.as_chunks::<DIGITS>().0).zip(&scales) {
-                let whole = sums.iter().rfold(0.0, |higher, sum| 256.0 * higher + sum);
-                *feature = (whole - scale.of_mean) * scale.unit * weight;
+    let (count, run) = (data.images.count, STEPS * kernel.pixels_per_word);
+    let per_block = count.div_ceil(count.div_ceil(BLOCK).next_multiple_of(threads::count())).next_multiple_of(4);
+    let blocks = pieces(0..count, per_block).zip(out.as_mut_slice().chunks_mut(per_block * basis.count));
+    threads::for_each_with(blocks, |(packer, buffers): &mut (Packer, Buffers), (images, features)| {
+        for summed in pieces(0..basis.size, FLUSH_DEPTH) {
+            let mut tile = Tile::new(kernel, [DIGITS * basis.count, images.len()], BIAS, buffers)?;
+            for depths in pieces(summed.clone(), run) {
+                let columns = packer.pack(&kernel, &data.by_image(), images.clone(), depths.clone())?;
+                tile.add(groups.iter().map(|group| group.panels::<DIGITS>(&kernel, &depths)), columns, false);
+                watch::advance(Part::All.work(DIGITS * basis.count, images.len(), depths.len()))?;
             }
+            vectorized!(for (column, features) in features.chunks_exact_mut(basis.count).enumerate() {
+                let weight = data.weights.map_or(1.0, |weights| weights[images.start + column]);
+                let centring = if summed.start == 0 { 1.0 } else { 0.0 };
+                for (at, (group, features)) in groups.iter().zip(features.chunks_mut(ROWS / DIGITS)).enumerate() {
+                    let sums = [
+                        tile.sums(GROUP * at, column),
+                        tile.sums(GROUP * at + 1, column),
+                        tile.sums(GROUP * at + 2, column),
+                    ];
+                    let sums = sums.as_flattened();
+                    // The first call has a constant length, which makes it a few vector instructions.
+                    if features.len() == ROWS / DIGITS {
+                        group.join::<DIGITS>(sums, centring, weight, &mut features[..ROWS / DIGITS]);
+                    } else {
+                        group.join::<DIGITS>(sums, centring, weight, features);
+                    }
+                }
+            });
         }
         Ok(())
     })
 }
 
-/// The lowest digit of every entry comes first. The vector is left rounded, in units of that digit.
-#[inline(always)]
-fn write_digits<const DIGITS: usize>(vector: &mut [f64], mean: Option<&[f64]>, digits: &mut [u8]) -> Scale {
-    let shift = TO_LOW_BITS + (0..DIGITS).map(|place| BIAS * (1u64 << (8 * place)) as f64).sum::<f64>();
-    let unit = (largest_magnitude(vector) / (127u64 << (8 * DIGITS - 8)) as f64).max(f64::MIN_POSITIVE);
-    let per_unit = 1.0 / unit;
-    vector.iter_mut().for_each(|value| *value = *value * per_unit + shift);
-    for (place, digits) in digits.chunks_exact_mut(vector.len()).enumerate() {
-        for (digit, value) in digits.iter_mut().zip(&*vector) {
-            *digit = (value.to_bits() >> (8 * place)) as u8;
+impl Group {
+    fn cut<const DIGITS: usize>(
+        &mut self,
+        kernel: Kernel,
+        vectors: Images,
+        mean: Option<&[f64]>,
+        (packer, buffer): &mut (Packer, Vec<u8>),
+    ) -> Result<()> {
+        let (size, rows) = (vectors.size, DIGITS * vectors.count);
+        // An odd number of cache lines, so that the rows fall in different cache sets.
+        let stride = size.next_multiple_of(128) + 64;
+        let digits = scratch(buffer, rows * stride)?;
+        self.count = vectors.count;
+        with_pixels!(vectors.pixels, values => for (at, vector) in values.chunks_exact(size).enumerate() {
+            let mut places = digits.chunks_exact_mut(stride).skip(at).step_by(self.count);
+            let places: [_; DIGITS] = std::array::from_fn(|_| places.next().expect("each digit has a row"));
+            (self.units[at], self.of_mean[at]) = vectorized!(write_digits(vector, mean, places));
+        });
+        let (digits, runs) =
+            (Centred::from(Images::new(digits, stride)).by_image(), pieces(0..size, STEPS * kernel.pixels_per_word));
+        self.panels = reserved(runs.clone().map(|depths| lines(&kernel, rows, depths.len())).sum())?;
+        for depths in runs {
+            self.panels.extend_from_slice(packer.pack(&kernel, &digits, 0..rows, depths)?);
+        }
+        Ok(())
+    }
+
+    fn panels<const DIGITS: usize>(&self, kernel: &Kernel, depths: &Range<usize>) -> &[Line] {
+        let rows = DIGITS * self.count;
+        &self.panels[lines(kernel, rows, depths.start)..][..lines(kernel, rows, depths.len())]
+    }
+
+    /// Adds one image's products with the vectors to `features`, from its products with their digits.
+    /// `centring` is 1 for the one call that is to subtract the mean, and else 0.
+    #[inline(always)]
+    fn join<const DIGITS: usize>(&self, sums: &[u32], centring: f64, weight: f64, features: &mut [f64]) {
+        let count = features.len();
+        let mut wholes = [0.0; LANES];
+        for place in (0..DIGITS).rev() {
+            for at in 0..count {
+                wholes[at] = 256.0 * wholes[at] + f64::from(sums[place * count + at] as i32);
+            }
+        }
+        for at in 0..count {
+            features[at] += (wholes[at] - centring * self.of_mean[at]) * self.units[at] * weight;
         }
     }
-    vector.iter_mut().for_each(|value| *value -= shift);
-    let mut of_mean = 0.0;
-    if let Some(mean) = mean {
-        of_mean = dot(vector, mean);
+}
+
+/// Returns the unit, and the rounded vector's product with the mean.
+#[inline(always)]
+fn write_digits<P: Pixel, const DIGITS: usize>(
+    vector: &[P],
+    mean: Option<&[f64]>,
+    mut places: [&mut [u8]; DIGITS],
+) -> (f64, f64) {
+    let shift = TO_LOW_BITS + (0..DIGITS).map(|place| (u64::from(BIAS) << (8 * place)) as f64).sum::<f64>();
+    let unit = (largest_magnitude(vector) / (127u64 << (8 * DIGITS - 8)) as f64).max(f64::MIN_POSITIVE);
+    let (per_unit, mut of_mean) = (1.0 / unit, 0.0);
+    let (mut rounded, mut words) = ([0.0; PIECE], [[0u32; PIECE]; 2]);
+    for (values, start) in vector.chunks(PIECE).zip((0..).step_by(PIECE)) {
+        let [low, high] = &mut words;
+        for (((value, rounded), low), high) in values.iter().zip(&mut rounded).zip(low).zip(high) {
+            let shifted = value.wide() * per_unit + shift;
+            (*rounded, *low) = (shifted - shift, shifted.to_bits() as u32);
+            if DIGITS > 4 {
+                *high = (shifted.to_bits() >> 32) as u32;
+            }
+        }
+        for (place, digits) in places.iter_mut().enumerate() {
+            for (digit, word) in digits[start..][..values.len()].iter_mut().zip(&words[place / 4]) {
+                *digit = (word >> (8 * (place % 4))) as u8;
+            }
+        }
+        if let Some(mean) = mean {
+            of_mean += dot(&rounded[..values.len()], &mean[start..]);
+        }
     }
-    Scale { unit, of_mean }
+    (unit, of_mean)
 }

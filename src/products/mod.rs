@@ -6,6 +6,7 @@ pub mod float;
 mod operand;
 mod packing;
 pub mod symmetric;
+mod tile;
 mod tiling;
 pub(crate) mod vectors;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::operand::{Direction, Operand};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::matrix::pieces;
 use crate::memory::scratch;
 use crate::simd::{Kernel, LANES, Line, vectorized};
@@ -22,6 +22,11 @@ pub(super) fn steps(kernel: &Kernel, depth: usize) -> usize {
     depth.div_ceil(kernel.pixels_per_word).next_multiple_of(STAGED_STEPS)
 }
 
+/// Lines in all the panels of this many vectors.
+pub(super) fn lines(kernel: &Kernel, vectors: usize, depth: usize) -> usize {
+    vectors.div_ceil(LANES) * steps(kernel, depth)
+}
+
 impl Packer {
     /// The panels of a block, one after another. Lanes past the last vector hold leftovers, whose
     /// products nobody reads.
@@ -29,10 +34,12 @@ impl Packer {
         &mut self,
         kernel: &Kernel,
         operand: &Operand,
-        bytes: &[u8],
         vectors: Range<usize>,
         depths: Range<usize>,
     ) -> Result<&[Line]> {
+        let Some(bytes) = operand.data.images.bytes() else {
+            return Err(Error::Invalid("an exact product needs 8-bit pixels in every block".into()));
+        };
         let steps = steps(kernel, depths.len());
         let lanes = vectors.len().next_multiple_of(LANES);
         let panels = scratch(&mut self.panels, lanes / LANES * steps)?;

@@ -95,7 +95,9 @@ fn rectangular_products_match_naive_sums() {
 
 #[test]
 fn digits_give_the_float_product() {
-    for (vectors, count, size) in [(1, 1, 1), (17, 49, 513), (400, 1000, 33), (3, 20, 70_000)] {
+    for (vectors, count, size) in
+        [(1, 1, 1), (17, 49, 513), (400, 1000, 33), (3, 20, 70_000), (13, 27, 1100), (16, 9, 64)]
+    {
         let (pixels, mut basis) = (bytes(count * size, 8), uniform(size, vectors, 9));
         basis.column_mut(vectors / 2).fill(0.0);
         let (mean, weights) = (uniform(size, 1, 10).add_scalar(128.0), uniform(count, 1, 11));

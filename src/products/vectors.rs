@@ -44,9 +44,9 @@ pub fn dot<A: Pixel, B: Pixel>(a: &[A], b: &[B]) -> f64 {
 
 /// The largest magnitude, which is NaN if any value is.
 #[inline(always)]
-pub fn largest_magnitude(values: &[f64]) -> f64 {
+pub fn largest_magnitude<P: Pixel>(values: &[P]) -> f64 {
     // Without their signs, floats are ordered as their bits are, and integer maxima vectorise.
-    f64::from_bits(values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())))
+    f64::from_bits(values.iter().fold(0, |largest, value| largest.max(value.wide().abs().to_bits())))
 }
 
 /// The smallest of some values, none of which is NaN.

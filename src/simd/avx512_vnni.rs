@@ -2,32 +2,42 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::cast;
+use bytemuck::{cast, pod_read_unaligned};
 
-use super::{Block, Kernel, Line, avx2};
+use super::{Block, Kernel, LANES, Line, avx2};
 
-pub const KERNEL: Kernel =
-    Kernel { name: "avx512-vnni", pixels_per_word: 4, offset: 128, multiply, transpose: avx2::transpose::<4> };
+pub const KERNEL: Kernel = Kernel { name: "avx512-vnni", pixels_per_word: 4, offset: 128, multiply, transpose };
 
 #[target_feature(enable = "avx512f,avx512vnni")]
-fn multiply(a: &[Line], b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
     match sums.len() {
-        1 => tile::<0, 16, 1>(a, b, sums),
-        2 => {
-            tile::<0, 8, 2>(a, b, sums);
-            tile::<8, 8, 2>(a, b, sums);
-        }
-        _ => {
-            tile::<0, 8, 3>(a, b, sums);
-            tile::<8, 8, 3>(a, b, sums);
-        }
+        1 if count > 8 => tile::<0, 16, 1>(a, b, sums),
+        1 => tile::<0, 8, 1>(a, b, sums),
+        2 => tiles::<2>(a, count, b, sums),
+        _ => tiles::<3>(a, count, b, sums),
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512vnni")]
+fn tiles<const PANELS: usize>(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+    match count {
+        ..=4 => tile::<0, 4, PANELS>(a, b, sums),
+        _ => tile::<0, 8, PANELS>(a, b, sums),
+    }
+    match count {
+        ..=8 => {}
+        9..=12 => tile::<8, 4, PANELS>(a, b, sums),
+        _ => tile::<8, 8, PANELS>(a, b, sums),
     }
 }
 
 #[target_feature(enable = "avx512f,avx512vnni")]
 #[inline(never)]
 fn tile<const FIRST: usize, const ROWS: usize, const PANELS: usize>(a: &[Line], b: &[Line], sums: &mut [Block]) {
-    let panels: [&[Line]; PANELS] = std::array::from_fn(|panel| &b[panel * a.len()..][..a.len()]);
+    let mut panels = [a; PANELS];
+    for (at, panel) in panels.iter_mut().enumerate() {
+        *panel = &b[at * a.len()..][..a.len()];
+    }
     let sums = &mut sums[..PANELS];
     // Starting from zero lets the products begin while the old sums are still on their way.
     let mut totals = [[_mm512_setzero_si512(); PANELS]; ROWS];
@@ -50,4 +60,33 @@ fn tile<const FIRST: usize, const ROWS: usize, const PANELS: usize>(a: &[Line], 
             *line = cast(_mm512_add_epi32(cast(*line), totals[panel]));
         }
     }
+}
+
+#[target_feature(enable = "avx512f")]
+fn transpose(vectors: &[u8], stride: usize, panel: &mut [Line]) {
+    let (squares, rest) = panel.as_chunks_mut::<LANES>();
+    for (at, lines) in squares.iter_mut().enumerate() {
+        let mut rows = [_mm512_setzero_si512(); LANES];
+        for (lane, row) in rows.iter_mut().enumerate() {
+            *row = pod_read_unaligned(&vectors[lane * stride + 64 * at..][..64]);
+        }
+        *lines = cast(transposed(rows));
+    }
+    avx2::transpose::<4>(&vectors[64 * squares.len()..], stride, rest);
+}
+
+/// Transposes 16 × 16 words by four perfect shuffles of the upper rows with the lower.
+#[target_feature(enable = "avx512f")]
+#[inline]
+fn transposed(mut rows: [__m512i; LANES]) -> [__m512i; LANES] {
+    let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+    for _ in 0..4 {
+        let before = rows;
+        for at in 0..LANES / 2 {
+            rows[2 * at] = _mm512_permutex2var_epi32(before[at], low, before[at + LANES / 2]);
+            rows[2 * at + 1] = _mm512_permutex2var_epi32(before[at], high, before[at + LANES / 2]);
+        }
+    }
+    rows
 }

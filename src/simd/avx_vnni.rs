@@ -10,12 +10,16 @@ pub const KERNEL: Kernel =
     Kernel { name: "avx-vnni", pixels_per_word: 4, offset: 128, multiply, transpose: avx2::transpose::<4> };
 
 #[target_feature(enable = "avx2,avxvnni")]
-fn multiply(a: &[Line], b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
     for (b, block) in b.chunks_exact(a.len()).zip(sums) {
         // Up to 12 of the 16 registers accumulate, to cover the instruction's latency.
         tile::<0, 6>(a, b, block);
-        tile::<6, 5>(a, b, block);
-        tile::<11, 5>(a, b, block);
+        if count > 6 {
+            tile::<6, 5>(a, b, block);
+        }
+        if count > 11 {
+            tile::<11, 5>(a, b, block);
+        }
     }
 }
 

@@ -21,7 +21,7 @@ mod neon_dot;
 mod pages;
 mod portable;
 
-pub(crate) use pages::advise_huge_pages;
+pub(crate) use pages::{advise_huge_pages, prefetch};
 
 pub const LANES: usize = 16;
 /// Panels multiplied at once: 8 × 3 accumulators fill the AVX-512 registers.
@@ -43,16 +43,18 @@ pub struct Kernel {
     pub pixels_per_word: usize,
     /// The kernel sums `a · (b − offset)`, for instructions that need one signed operand.
     pub offset: u32,
-    multiply: unsafe fn(&[Line], &[Line], &mut [Block]),
+    multiply: unsafe fn(&[Line], usize, &[Line], &mut [Block]),
     transpose: unsafe fn(&[u8], usize, &mut [Line]),
 }
 
 impl Kernel {
-    /// Adds the products of panel `a` with each of the panels in `b` to that panel's block.
-    pub fn multiply(&self, a: &[Line], b: &[Line], sums: &mut [Block]) {
-        assert!(!a.is_empty() && (1..=GROUP).contains(&sums.len()) && b.len() == a.len() * sums.len());
+    /// Adds the products of the first `count` vectors of panel `a` with each of the panels in `b` to that
+    /// panel's block. The block's other lines may change too.
+    pub fn multiply(&self, a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+        assert!(!a.is_empty() && count <= LANES);
+        assert!((1..=GROUP).contains(&sums.len()) && b.len() == a.len() * sums.len());
         // SAFETY: the CPU has this kernel's instructions, and the lengths were just checked.
-        unsafe { (self.multiply)(a, b, sums) }
+        unsafe { (self.multiply)(a, count, b, sums) }
     }
 
     /// Makes a panel, of a multiple of 8 steps, from 16 vectors that each start `stride` after the last.

@@ -14,9 +14,9 @@ pub const KERNEL: Kernel =
 type Quads = [uint32x4_t; 4];
 
 #[target_feature(enable = "neon,dotprod")]
-fn multiply(a: &[Line], b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
     for (b, block) in b.chunks_exact(a.len()).zip(sums) {
-        for (quarter, lines) in block.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+        for (quarter, lines) in block.as_chunks_mut::<4>().0.iter_mut().enumerate().take(count.div_ceil(4)) {
             let mut totals: [Quads; 4] = cast(*lines);
             for (a, b) in a.iter().zip(b) {
                 let a = cast(a.0.as_chunks::<4>().0[quarter]);

@@ -1,4 +1,4 @@
-//! Advice to the operating system's kernel about large buffers.
+//! Advice about memory, to the operating system and to the cache.
 
 /// Asks for 2 MB pages, as NumPy does: faulting in 4 KB pages costs more than filling them.
 #[cfg(target_os = "linux")]
@@ -15,3 +15,16 @@ pub(crate) fn advise_huge_pages<T>(buffer: &mut [T]) {
 
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn advise_huge_pages<T>(_: &mut [T]) {}
+
+/// Starts to bring these values into the second-level cache.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for value in values.iter().step_by(64usize.div_ceil(size_of::<T>())) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, and it changes nothing but the cache.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}

@@ -7,9 +7,9 @@ use super::{Block, Kernel, LANES, Line};
 pub const KERNEL: Kernel =
     Kernel { name: "portable", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2> };
 
-fn multiply(a: &[Line], b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
     for (b, block) in b.chunks_exact(a.len()).zip(sums) {
-        for (i, line) in block.iter_mut().enumerate() {
+        for (i, line) in block.iter_mut().enumerate().take(count) {
             let mut totals = line.0;
             for (a, b) in a.iter().zip(b) {
                 let (a, b) = (cast_ref::<_, [[i16; 2]; LANES]>(a)[i], cast_ref::<_, [[i16; 2]; LANES]>(b));
