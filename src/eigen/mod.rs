@@ -5,6 +5,7 @@ mod householder;
 mod lanczos;
 pub(crate) mod orthogonal;
 mod selection;
+mod sturm;
 mod tridiagonal;
 
 use faer::MatRef;

@@ -25,7 +25,8 @@ pub fn project_out(basis: MatRef<f64>, vectors: MatMut<f64>) -> Result<Matrix> {
 /// Makes the columns from `first` on orthonormal, to each other and to those before. A column that
 /// is zero or dependent becomes a new direction, the same on every run.
 pub fn orthonormalize(columns: &mut [f64], rows: usize, first: usize) -> Result<()> {
-    for block in pieces(first..columns.len() / rows, 48) {
+    // Short vectors spend their time waiting for one dot product after another, which narrow blocks have fewer of.
+    for block in pieces(first..columns.len() / rows, if rows < 512 { 16 } else { 48 }) {
         let (basis, vectors) = columns[..block.end * rows].split_at_mut(block.start * rows);
         let basis = MatRef::from_column_major_slice(basis, rows, block.start);
         let lengths = lengths(vectors, rows);

@@ -8,6 +8,7 @@ use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::{ColRef, Par};
 
 use super::orthogonal::orthonormalize;
+use super::sturm::{self, TINY};
 use crate::error::{Error, Result};
 use crate::matrix::{Matrix, copy_of, view, view_mut, zeros};
 use crate::memory::{ensure_available, scratch};
@@ -15,10 +16,9 @@ use crate::products::vectors::dot;
 use crate::simd::vectorized;
 use crate::threads;
 
-/// Eigenvalues bisected side by side, enough to hide the latency of a division.
-const BATCH: usize = 32;
-/// Stands in for a zero pivot or coupling; the matrix is scaled to about 1.
-const TINY: f64 = 1e-100;
+/// Vectors found side by side.
+const LANES: usize = 8;
+type Lanes = [f64; LANES];
 /// From this order, divide and conquer outlasts the pause that an interruption may take.
 const LONG: usize = 1500;
 
@@ -39,43 +39,7 @@ impl Tridiagonal {
 
     /// The eigenvalues at these places in descending order.
     pub fn values(&self, places: Range<usize>) -> Result<Vec<f64>> {
-        let (mut values, radius) = (vec![0.0; places.len()], self.radius());
-        let squares: Vec<f64> = std::iter::once(&0.0).chain(&self.beside).map(|e| (e * e).max(TINY * TINY)).collect();
-        threads::for_each(values.chunks_mut(BATCH).zip(places.step_by(BATCH)), |(values, first)| {
-            match values.len() {
-                ..=8 => vectorized!(self.bisect::<8>(&squares, radius, first, values)),
-                _ => vectorized!(self.bisect::<BATCH>(&squares, radius, first, values)),
-            }
-            Ok(())
-        })?;
-        Ok(values)
-    }
-
-    /// Sturm's count: `T − x` has as many negative pivots as eigenvalues below `x`. A zero pivot
-    /// gives an infinite one next, which IEEE arithmetic carries through correctly.
-    #[inline(always)]
-    fn bisect<const N: usize>(&self, squares: &[f64], radius: f64, first: usize, values: &mut [f64]) {
-        let (mut low, mut high) = ([-radius; N], [radius; N]);
-        // Small eigenvalues are refined past the rounding of the largest, which their vectors need.
-        let open = |low: f64, high: f64| high - low > 2.0 * f64::EPSILON * high.abs().max(1e-3 * radius);
-        while (0..values.len()).any(|at| open(low[at], high[at])) {
-            let middle: [f64; N] = std::array::from_fn(|at| 0.5 * (low[at] + high[at]));
-            let (mut pivots, mut below) = ([1.0; N], [0u64; N]);
-            for (d, square) in self.diagonal.iter().zip(squares) {
-                for at in 0..N {
-                    pivots[at] = (d - middle[at]) - square / pivots[at];
-                    below[at] += pivots[at].to_bits() >> 63;
-                }
-            }
-            for (at, &below) in std::hint::black_box(&below).iter().enumerate() {
-                // A closed interval stays as it is, so a value does not depend on its batch.
-                if open(low[at], high[at]) {
-                    let above = self.diagonal.len() - below as usize;
-                    *if above > first + at { &mut low[at] } else { &mut high[at] } = middle[at];
-                }
-            }
-        }
-        values.iter_mut().enumerate().for_each(|(at, value)| *value = 0.5 * (low[at] + high[at]));
+        sturm::values(&self.diagonal, &self.beside, self.radius(), places)
     }
 
     /// The vectors of the leading eigenvalues, `values`.
@@ -84,14 +48,13 @@ impl Tridiagonal {
         // Equal eigenvalues would give one vector twice.
         if values.windows(2).all(|pair| pair[0] - pair[1] > rounding) {
             let mut vectors = zeros(n, values.len())?;
-            let per_task = 4096usize.div_ceil(n);
+            let per_task = 4096usize.div_ceil(n).next_multiple_of(LANES);
             let tasks = vectors.as_mut_slice().chunks_mut(per_task * n).zip(values.chunks(per_task));
-            threads::for_each_with(tasks, |buffer: &mut Vec<[f64; 4]>, (vectors, values)| {
+            threads::for_each_with(tasks, |buffer: &mut Vec<[Lanes; 4]>, (vectors, values)| {
                 let factors = scratch(buffer, n)?;
-                vectors
-                    .chunks_mut(n)
-                    .zip(values)
-                    .for_each(|(vector, &value)| self.twisted_vector(value, factors, vector));
+                vectorized!(for (vectors, values) in vectors.chunks_mut(LANES * n).zip(values.chunks(LANES)) {
+                    self.twisted_vectors(values, factors, vectors);
+                });
                 Ok(())
             })?;
             // Close eigenvalues' vectors lean towards each other. Straightening them costs no accuracy.
@@ -115,39 +78,46 @@ impl Tridiagonal {
 
     /// Factors `T − value` from both ends, and solves outwards from the row where the two meet
     /// best (Dhillon and Parlett's twisted factorisation).
-    fn twisted_vector(&self, value: f64, factors: &mut [[f64; 4]], vector: &mut [f64]) {
+    #[inline(always)]
+    fn twisted_vectors(&self, values: &[f64], factors: &mut [[Lanes; 4]], vectors: &mut [f64]) {
         const DOWN_PIVOT: usize = 0;
         const DOWN_RATIO: usize = 1;
         const UP_LOSS: usize = 2;
         const UP_RATIO: usize = 3;
-        let n = vector.len();
-        let nonzero = |pivot: f64| if pivot.abs() < TINY { TINY } else { pivot };
-        let (mut down_loss, mut up_loss) = (0.0, 0.0);
-        for (i, j) in (0..n).zip((0..n).rev()) {
-            let pivot = nonzero(self.diagonal[i] - value - down_loss);
-            (factors[i][DOWN_PIVOT], factors[i][DOWN_RATIO]) = (pivot, self.beside[i] / pivot);
-            down_loss = factors[i][DOWN_RATIO] * self.beside[i];
-            let coupling = if j > 0 { self.beside[j - 1] } else { 0.0 };
-            (factors[j][UP_LOSS], factors[j][UP_RATIO]) =
-                (up_loss, coupling / nonzero(self.diagonal[j] - value - up_loss));
-            up_loss = factors[j][UP_RATIO] * coupling;
-        }
-        let mismatch = |row: &[f64; 4]| (row[DOWN_PIVOT] - row[UP_LOSS]).abs().to_bits();
-        let twist = (0..n).min_by_key(|&i| mismatch(&factors[i])).unwrap_or(0);
-        // Tails are cut off before they become subnormal numbers, which are slow in every later product.
-        let mut spread = |rows: &mut dyn Iterator<Item = usize>, ratio: usize| {
-            let mut entry = 1.0f64;
-            for i in rows {
-                entry *= -factors[i][ratio];
-                if entry.abs() < 1e-250 {
-                    break;
-                }
-                vector[i] = if entry.abs() < 1e-50 { 0.0 } else { entry };
+        let (n, mut shifts) = (factors.len(), [values[0]; LANES]);
+        shifts[..values.len()].copy_from_slice(values);
+        // One row of a factorisation: its pivots and ratios. `losses` moves on to the next row.
+        let eliminate = |diagonal: f64, coupling: f64, losses: &mut Lanes| {
+            let (mut pivots, mut ratios) = (shifts, shifts);
+            for at in 0..LANES {
+                let pivot = diagonal - shifts[at] - losses[at];
+                pivots[at] = if pivot.abs() < TINY { TINY } else { pivot };
+                ratios[at] = coupling / pivots[at];
+                losses[at] = ratios[at] * coupling;
             }
+            (pivots, ratios)
         };
-        spread(&mut (0..twist).rev(), DOWN_RATIO);
-        spread(&mut (twist + 1..n), UP_RATIO);
-        vector[twist] = 1.0;
+        let (mut down_losses, mut up_losses) = ([0.0; LANES], [0.0; LANES]);
+        for (i, j) in (0..n).zip((0..n).rev()) {
+            (factors[i][DOWN_PIVOT], factors[i][DOWN_RATIO]) =
+                eliminate(self.diagonal[i], self.beside[i], &mut down_losses);
+            factors[j][UP_LOSS] = up_losses;
+            factors[j][UP_RATIO] =
+                eliminate(self.diagonal[j], if j > 0 { self.beside[j - 1] } else { 0.0 }, &mut up_losses).1;
+        }
+        let (mut least, mut twists) = ([f64::INFINITY; LANES], [0; LANES]);
+        for (i, row) in factors.iter().enumerate() {
+            for at in 0..LANES {
+                let mismatch = (row[DOWN_PIVOT][at] - row[UP_LOSS][at]).abs();
+                (least[at], twists[at]) = if mismatch < least[at] { (mismatch, i) } else { (least[at], twists[at]) };
+            }
+        }
+        for (at, (vector, twist)) in vectors.chunks_exact_mut(n).zip(std::hint::black_box(twists)).enumerate() {
+            let rows = vector.iter_mut().zip(&*factors);
+            spread(rows.take(twist).rev().map(|(entry, row)| (entry, row[DOWN_RATIO][at])));
+            spread(vector.iter_mut().zip(&*factors).skip(twist + 1).map(|(entry, row)| (entry, row[UP_RATIO][at])));
+            vector[twist] = 1.0;
+        }
     }
 
     #[inline(always)]
@@ -183,5 +153,19 @@ impl Tridiagonal {
             return Err(Error::NoConvergence);
         }
         copy_of(view(&all).reverse_cols().get(.., ..count))
+    }
+}
+
+/// Sets each entry to minus its ratio times the one before, starting from 1.
+#[inline(always)]
+fn spread<'a>(entries: impl Iterator<Item = (&'a mut f64, f64)>) {
+    let mut value = 1.0f64;
+    for (entry, ratio) in entries {
+        value *= -ratio;
+        // Tails are cut off before they become subnormal numbers, which are slow in every later product.
+        if value.abs() < 1e-250 {
+            break;
+        }
+        *entry = if value.abs() < 1e-50 { 0.0 } else { value };
     }
 }
