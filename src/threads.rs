@@ -99,7 +99,7 @@ pub(crate) fn for_each_with<T: Send, Scratch: Default>(
         let (tasks, outcome) = &mut *lock();
         outcome.as_ref().ok().and_then(|()| tasks.next())
     };
-    run_on_threads(task_count, &|| {
+    let work = || {
         let mut scratch = Scratch::default();
         while let Some(task) = next() {
             if let Err(error) = watch::checkpoint().and_then(|()| run(&mut scratch, task)) {
@@ -107,15 +107,24 @@ pub(crate) fn for_each_with<T: Send, Scratch: Default>(
                 *outcome = std::mem::replace(outcome, Ok(())).and(Err(error));
             }
         }
-    });
+    };
+    run_on_threads(task_count, &work, work);
     queue.into_inner().unwrap_or_else(PoisonError::into_inner).1
 }
 
-fn run_on_threads(most: usize, work: &(dyn Fn() + Sync)) {
+/// Runs `own` on this thread, and meanwhile `other` on an idle one, which is then free to help with `own`.
+pub(crate) fn join<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync) -> (A, B) {
+    let early = Mutex::new(None);
+    let own = run_on_threads(2, &|| *early.lock().unwrap_or_else(PoisonError::into_inner) = Some(other()), own);
+    (own, early.into_inner().unwrap_or_else(PoisonError::into_inner).unwrap_or_else(other))
+}
+
+/// Runs `own` on this thread, and `help` on each idle helper, up to `most` threads in all.
+fn run_on_threads<T>(most: usize, help: &(dyn Fn() + Sync), own: impl FnOnce() -> T) -> T {
     let allowed = if most > 1 { count() - 1 } else { 0 };
     let pool = (allowed > 0).then(|| pool(allowed)).flatten();
     let Some((pool, helpers)) = pool.as_ref().and_then(|pool| Some((pool, pool.helpers.as_ref()?))) else {
-        return work();
+        return own();
     };
     let claimed = pool.claim(most - 1, allowed);
     // Each helper holds a sender; the channel closes when the last has returned or panicked.
@@ -124,16 +133,17 @@ fn run_on_threads(most: usize, work: &(dyn Fn() + Sync)) {
         for _ in 0..claimed {
             let (job, working) = (watch::current_job(), working.clone());
             scope.spawn(move |_| {
-                watch::as_part_of(job, work);
+                watch::as_part_of(job, help);
+                pool.busy.fetch_sub(1, SeqCst);
                 drop(working);
                 stay_awake();
             });
         }
         drop(working);
-        work();
+        let outcome = own();
         wait_for(&all_done);
-    });
-    pool.busy.fetch_sub(claimed, SeqCst);
+        outcome
+    })
 }
 
 /// Queues a job that keeps this helper looking for work for a moment, as the next stage is near.

@@ -26,6 +26,11 @@ impl From<Amount> for Wanted {
 }
 
 impl Wanted {
+    /// How many directions that is, the skipped ones included, if it does not depend on the data.
+    pub fn count(self) -> Option<usize> {
+        if let Amount::Count(count) = self.amount { Some(self.skip + count) } else { None }
+    }
+
     /// Fails if more than `most` directions are asked for; `why` says where that limit comes from.
     pub fn check(self, most: usize, why: &str) -> Result<()> {
         let skipped = if self.skip > 0 { format!(" with skip={}", self.skip) } else { String::new() };

@@ -22,6 +22,32 @@ const BLOCK: usize = 384;
 /// Entries cut at a time, in the first-level cache.
 const PIECE: usize = 512;
 
+/// How floats become signed digits.
+#[derive(Clone, Copy)]
+pub(super) struct Rounding {
+    /// What the lowest digit is worth.
+    pub unit: f64,
+    per_unit: f64,
+    shift: f64,
+}
+
+impl Rounding {
+    /// For values up to `largest` in magnitude, and so many digits of so many bits.
+    #[inline(always)]
+    pub fn new(largest: f64, digits: usize, bits: usize) -> Self {
+        let unit = (largest / (127u64 << (digits * bits - 8)) as f64).max(f64::MIN_POSITIVE);
+        let biases: u64 = (1..=digits).map(|place| 1 << (bits * place - 1)).sum();
+        Self { unit, per_unit: 1.0 / unit, shift: TO_LOW_BITS + biases as f64 }
+    }
+
+    /// The rounded value in units, and its digits side by side, each with half its range added.
+    #[inline(always)]
+    pub fn apply(self, value: f64) -> (f64, u64) {
+        let shifted = value * self.per_unit + self.shift;
+        (shifted - self.shift, shifted.to_bits())
+    }
+}
+
 /// The digits of as many vectors as fill a group of panels: the lowest digit of each, then the next, and so on.
 #[derive(Default)]
 struct Group {
@@ -136,17 +162,16 @@ fn write_digits<P: Pixel, const DIGITS: usize>(
     mean: Option<&[f64]>,
     mut places: [&mut [u8]; DIGITS],
 ) -> (f64, f64) {
-    let shift = TO_LOW_BITS + (0..DIGITS).map(|place| (u64::from(BIAS) << (8 * place)) as f64).sum::<f64>();
-    let unit = (largest_magnitude(vector) / (127u64 << (8 * DIGITS - 8)) as f64).max(f64::MIN_POSITIVE);
-    let (per_unit, mut of_mean) = (1.0 / unit, 0.0);
+    let (rounding, mut of_mean) = (Rounding::new(largest_magnitude(vector), DIGITS, 8), 0.0);
     let (mut rounded, mut words) = ([0.0; PIECE], [[0u32; PIECE]; 2]);
     for (values, start) in vector.chunks(PIECE).zip((0..).step_by(PIECE)) {
         let [low, high] = &mut words;
         for (((value, rounded), low), high) in values.iter().zip(&mut rounded).zip(low).zip(high) {
-            let shifted = value.wide() * per_unit + shift;
-            (*rounded, *low) = (shifted - shift, shifted.to_bits() as u32);
+            let bits;
+            (*rounded, bits) = rounding.apply(value.wide());
+            *low = bits as u32;
             if DIGITS > 4 {
-                *high = (shifted.to_bits() >> 32) as u32;
+                *high = (bits >> 32) as u32;
             }
         }
         for (place, digits) in places.iter_mut().enumerate() {
@@ -158,5 +183,5 @@ fn write_digits<P: Pixel, const DIGITS: usize>(
             of_mean += dot(&rounded[..values.len()], &mean[start..]);
         }
     }
-    (unit, of_mean)
+    (rounding.unit, of_mean)
 }

@@ -116,6 +116,35 @@ fn digits_give_the_float_product() {
 }
 
 #[test]
+fn combinations_give_the_float_product() {
+    for (sums, count, size) in [(1, 1, 1), (0, 5, 9), (17, 49, 513), (100, 165, 97), (3, 1100, 20), (36, 513, 48)] {
+        let (pixels, mut loadings) = (bytes(count * size, 8), uniform(count, sums, 9));
+        loadings.column_iter_mut().skip(2).take(1).for_each(|mut column| column.fill(0.0));
+        let (mean, weights) = (uniform(size, 1, 10).add_scalar(100.0), uniform(count, 1, 11));
+        let centred = Matrix::from_fn(size, count, |i, j| (f64::from(pixels[j * size + i]) - mean[i]) * weights[j]);
+        let expected = (centred * &loadings).add_scalar(1.0);
+        let data = Centred::new(Images::new(&pixels, size), mean.as_slice()).weighted(Some(weights.as_slice()));
+        for kernel in Kernel::available() {
+            let mut out = Matrix::repeat(size, sums, 1.0);
+            combination::add(kernel, view_mut(&mut out), data, view(&loadings)).unwrap();
+            assert!((out - &expected).norm() <= 2e-14 * expected.norm(), "{} at {size}", kernel.name);
+        }
+    }
+}
+
+#[test]
+fn the_largest_digits_of_a_combination_do_not_wrap() {
+    // The second weight's lower digits are all at the end of their range.
+    let (pixels, lowest) = (vec![255u8; 1024], -f64::from(0x8000_8000u32) / (127u64 << 40) as f64);
+    let loadings = Matrix::from_fn(1024, 2, |i, j| if i == 0 || j == 0 { -1.0 } else { lowest });
+    for kernel in Kernel::available() {
+        let mut out = Matrix::zeros(1, 2);
+        combination::add(kernel, view_mut(&mut out), Images::new(&pixels, 1).into(), view(&loadings)).unwrap();
+        assert!((out - 255.0 * loadings.row_sum()).amax() < 1e-9, "{}", kernel.name);
+    }
+}
+
+#[test]
 fn digits_of_no_vectors_give_no_features() {
     let (pixels, mut out) = (bytes(70 * 9, 8), Matrix::zeros(0, 70));
     let none = Images::new::<f64>(&[], 9);

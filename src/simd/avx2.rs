@@ -13,7 +13,7 @@ const ROWS: usize = 4;
 
 #[target_feature(enable = "avx2")]
 fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
-    for (b, block) in b.chunks_exact(a.len()).zip(sums) {
+    for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
         for (quarter, lines) in block.as_chunks_mut::<ROWS>().0.iter_mut().enumerate().take(count.div_ceil(ROWS)) {
             let mut totals: [[__m256i; 2]; ROWS] = cast(*lines);
             for (a, b) in a.iter().zip(b) {

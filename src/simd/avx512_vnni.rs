@@ -36,7 +36,7 @@ fn tiles<const PANELS: usize>(a: &[Line], count: usize, b: &[Line], sums: &mut [
 fn tile<const FIRST: usize, const ROWS: usize, const PANELS: usize>(a: &[Line], b: &[Line], sums: &mut [Block]) {
     let mut panels = [a; PANELS];
     for (at, panel) in panels.iter_mut().enumerate() {
-        *panel = &b[at * a.len()..][..a.len()];
+        *panel = &b[at * (b.len() / PANELS)..][..a.len()];
     }
     let sums = &mut sums[..PANELS];
     // Starting from zero lets the products begin while the old sums are still on their way.

@@ -11,7 +11,7 @@ pub const KERNEL: Kernel =
 
 #[target_feature(enable = "avx2,avxvnni")]
 fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
-    for (b, block) in b.chunks_exact(a.len()).zip(sums) {
+    for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
         // Up to 12 of the 16 registers accumulate, to cover the instruction's latency.
         tile::<0, 6>(a, b, block);
         if count > 6 {

@@ -49,10 +49,10 @@ pub struct Kernel {
 
 impl Kernel {
     /// Adds the products of the first `count` vectors of panel `a` with each of the panels in `b` to that
-    /// panel's block. The block's other lines may change too.
+    /// panel's block. The block's other lines may change too. Steps that `b` has beyond `a`'s are ignored.
     pub fn multiply(&self, a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
         assert!(!a.is_empty() && count <= LANES);
-        assert!((1..=GROUP).contains(&sums.len()) && b.len() == a.len() * sums.len());
+        assert!((1..=GROUP).contains(&sums.len()) && b.len() >= a.len() * sums.len());
         // SAFETY: the CPU has this kernel's instructions, and the lengths were just checked.
         unsafe { (self.multiply)(a, count, b, sums) }
     }
@@ -64,6 +64,15 @@ impl Kernel {
         );
         // SAFETY: the CPU has this kernel's instructions, and the lengths were just checked.
         unsafe { (self.transpose)(vectors, stride, panel) }
+    }
+
+    /// Whether 48 bits of digits multiply faster on this kernel than a float does on the widest vectors.
+    pub fn outruns_floats(&self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if self.name == avx2::KERNEL.name {
+            return vector_bits() == 256;
+        }
+        self.pixels_per_word == 4
     }
 
     /// The kernels that this CPU can run, fastest first.

@@ -15,7 +15,7 @@ type Quads = [uint32x4_t; 4];
 
 #[target_feature(enable = "neon,dotprod")]
 fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
-    for (b, block) in b.chunks_exact(a.len()).zip(sums) {
+    for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
         for (quarter, lines) in block.as_chunks_mut::<4>().0.iter_mut().enumerate().take(count.div_ceil(4)) {
             let mut totals: [Quads; 4] = cast(*lines);
             for (a, b) in a.iter().zip(b) {

@@ -8,7 +8,7 @@ pub const KERNEL: Kernel =
     Kernel { name: "portable", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2> };
 
 fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
-    for (b, block) in b.chunks_exact(a.len()).zip(sums) {
+    for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
         for (i, line) in block.iter_mut().enumerate().take(count) {
             let mut totals = line.0;
             for (a, b) in a.iter().zip(b) {

@@ -14,7 +14,7 @@ use crate::products::Centred;
 use crate::products::float::Precision;
 use crate::products::vectors::dot;
 use crate::simd::vectorized;
-use crate::watch;
+use crate::{threads, watch};
 
 /// Past this order a square matrix (0.5 GB) costs more than passes over the data, for few components.
 const LARGEST_CHEAP_ORDER: usize = 8192;
@@ -25,6 +25,8 @@ const SINGLE_PRECISION_RANGE: f64 = 1e-2;
 const SINGLE_PRECISION_WORK: f64 = 5e7;
 /// The Gram route's components lose orthogonality as rounding over this ratio of eigenvalues.
 const GRAM_RANGE: f64 = 1e-6;
+/// Larger buffers than these 32 MB come from the system, which clears each page as it is first used.
+const RECYCLED_VALUES: usize = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Route {
@@ -177,14 +179,17 @@ impl Data<'_> {
     fn by_gram(&self, wanted: Wanted) -> Result<Spectrum> {
         let Extent { count, size, .. } = self.source.extent();
         let gram = moments::gram(self.source, self.mean, self.weights, self.precision)?;
-        let Spectrum { values, vectors: mut loadings, total } =
-            eigen::principal(view(&gram), wanted, size.min(count - 1))?;
+        // The allocator takes a while to clear recycled memory, and the solver starts on one thread.
+        let expected = wanted.count().filter(|count| count * size <= RECYCLED_VALUES).unwrap_or(0);
+        let (solved, room) =
+            threads::join(|| eigen::principal(view(&gram), wanted, size.min(count - 1)), || zeros(size, expected));
+        let Spectrum { values, vectors: mut loadings, total } = solved?;
         drop(gram);
 
         // Dividing by the singular values first keeps the components near unit length at any scale.
         let rank = values.iter().take_while(|&&value| value > 0.0).count();
         loadings.column_iter_mut().zip(&values[..rank]).for_each(|(mut column, value)| column /= value.sqrt());
-        let mut vectors = zeros(size, values.len())?;
+        let mut vectors = if values.len() == expected { room? } else { zeros(size, values.len())? };
         watch::stage("Forming components", count as f64 * size as f64 * rank as f64);
         self.scan(|range, data| {
             back_project(

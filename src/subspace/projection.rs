@@ -8,7 +8,7 @@ use crate::matrix::{Matrix, copy_of, pieces, view_mut, zeros};
 use crate::memory::{padded_lines, scratch, zeroed};
 use crate::products::float::{self, Precision};
 use crate::products::vectors::{all_finite, dot};
-use crate::products::{Centred, Part, Real, digits};
+use crate::products::{Centred, Part, Real, combination, digits};
 use crate::simd::{Kernel, vectorized};
 use crate::{threads, watch};
 
@@ -63,6 +63,9 @@ fn project_one(image: &[f64], basis: Images, features: &mut [f64]) -> Result<()>
 
 /// Adds to each column of `out` the sum of the images, weighted by that column of `loadings`.
 pub fn back_project(data: Centred, loadings: MatRef<f64>, precision: Precision, out: MatMut<f64>) -> Result<()> {
+    if data.images.bytes().is_some() && Kernel::best().outruns_floats() {
+        return combination::add(Kernel::best(), out, data, loadings);
+    }
     let loadings = copy_of(loadings)?;
     let loadings = Centred::from(Images::new(loadings.as_slice(), loadings.nrows()));
     float::add_product(precision, out, &data.by_pixel(), &loadings.by_image(), Part::All)
