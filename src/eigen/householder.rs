@@ -23,8 +23,6 @@ const SWEPT: usize = 4;
 /// A step is shared between threads while this many rows remain.
 const PARALLEL_ROWS: usize = 512;
 const SHARES: usize = 4;
-/// Reflections applied at a time on the way back.
-const BLOCK: usize = 32;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -90,8 +88,12 @@ fn load<'a>(lower: MatRef<f64>, factor: f64, mut storage: Strip<'a>) -> Vec<Stri
         let top = columns.start / LANES * LANES;
         let strip = storage.split_off_mut(..(n - top).div_ceil(LANES)).expect("the storage holds the triangle");
         for j in columns {
-            for i in top..n {
-                strip[(i - top) / LANES][j % SWEPT].0[i % LANES] = lower[(i.max(j), i.min(j))] * factor;
+            for i in top..n.min(top + LANES) {
+                strip[0][j % SWEPT].0[i - top] = lower[(i.max(j), i.min(j))] * factor;
+            }
+            let column = lower.col(j).try_as_col_major().expect("matrices are column-major").as_slice();
+            for (block, entries) in strip.iter_mut().zip(column[top..].chunks(LANES)).skip(1) {
+                block[j % SWEPT].0.iter_mut().zip(entries).for_each(|(stored, entry)| *stored = entry * factor);
             }
         }
         strip
@@ -191,9 +193,11 @@ impl Reflections {
     /// is `I − V T⁻¹ Vᵀ`, with `T` the unit upper triangle of `VᵀV` (Joffrain et al., 2006).
     pub fn apply(&self, vectors: &mut Matrix) -> Result<()> {
         let (n, count) = vectors.shape();
+        // Reflections applied at a time. Each block costs a triangular solve, which only long vectors repay.
+        let width = if n < 512 { 16 } else { 32 };
         let block = |columns: &std::ops::Range<usize>| view(&self.0).get(columns.start.., columns.clone());
-        let mut triangles = zeros(BLOCK, n)?;
-        for columns in pieces(0..n, BLOCK) {
+        let mut triangles = zeros(width, n)?;
+        for columns in pieces(0..n, width) {
             let triangle = view_mut(&mut triangles).get_mut(..columns.len(), columns.clone());
             serial(triangle, Accum::Replace, block(&columns).transpose(), block(&columns), 1.0, Part::All);
         }
@@ -201,7 +205,7 @@ impl Reflections {
         threads::for_each_with(vectors.as_mut_slice().chunks_mut(per_task * n), |buffer: &mut Vec<f64>, vectors| {
             let count = vectors.len() / n;
             let mut vectors = MatMut::from_column_major_slice_mut(vectors, n, count);
-            for columns in pieces(0..n, BLOCK).collect::<Vec<_>>().iter().rev() {
+            for columns in pieces(0..n, width).collect::<Vec<_>>().iter().rev() {
                 let mut along =
                     MatMut::from_column_major_slice_mut(scratch(buffer, columns.len() * count)?, columns.len(), count);
                 let lower_rows = vectors.as_mut().get_mut(columns.start.., ..);
