@@ -106,6 +106,12 @@ def speed() -> None:
         for (work, calls), target in zip(jobs.items(), targets, strict=True):
             ours, peer = (timed(call, 1.5)[0] for call in calls)
             row(name, work, duration(ours), f"{duration(peer)}, {against(peer / ours, target)}")
+        row(
+            name,
+            "`identify`, one stranger",
+            duration(timed(partial(recognizer.identify, images[17, ::-1].copy()), 1.5)[0]),
+            "",
+        )
         assert recognizer.identify(images[17]).labels[0] == lbph.predict(images[17])[0] == people[17]
         row(
             name,

@@ -40,6 +40,17 @@ pub(crate) fn pieces(range: Range<usize>, step: usize) -> impl ExactSizeIterator
     range.step_by(step).map(move |start| start..end.min(start.saturating_add(step)))
 }
 
+/// Cuts a matrix into strips of `height` rows, each with its place.
+pub(crate) fn strips<T>(mut rest: MatMut<'_, T>, height: usize) -> Vec<(Range<usize>, MatMut<'_, T>)> {
+    let mut strips = Vec::new();
+    for rows in pieces(0..rest.nrows(), height) {
+        let strip;
+        (strip, rest) = rest.split_at_row_mut(rows.len());
+        strips.push((rows, strip));
+    }
+    strips
+}
+
 /// Calls `update(j, column)` on each column, in parallel when the matrix is large.
 pub(crate) fn update_columns(matrix: &mut Matrix, update: impl Fn(usize, &mut [f64]) + Sync) -> Result<()> {
     let rows = matrix.nrows().max(1);

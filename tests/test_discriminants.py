@@ -1,10 +1,13 @@
 """Fisherfaces, PCANet and the within-person whitening against their plain twins."""
 
+from unittest import mock
+
 import facepca_rs as fp
 import numpy as np
 import pytest
 from facepca_rs import _core, reference
 from facepca_rs._base.stack import Stack
+from facepca_rs.recognition import whitened
 from facepca_rs.recognition.whitened import WhitenedScorer, Yardstick
 from facepca_rs.reference.recognition import whitened_distances
 from hypothesis import assume, given
@@ -129,6 +132,27 @@ def test_the_default_distance(people, count, length, asked, unit):
     np.testing.assert_allclose(scorer.table(probes), expected, rtol=1e-6, atol=1e-7)
     np.testing.assert_allclose(scorer.table(probes[:1]), expected[:1], rtol=1e-6, atol=1e-7)
     np.testing.assert_allclose(scorer.paired(probes, gallery[[0] * len(probes)]), expected[:, 0], rtol=1e-6, atol=1e-7)
+
+
+@given(st.integers(1, 30), st.integers(2, 90), st.integers(2, 20), st.sampled_from([1, 3, 50]))
+def test_screening_loses_no_best_match(people, length, most_sampled, spread):
+    random = np.random.default_rng([people, length, most_sampled])
+    labels = np.unique(random.integers(people, size=120), return_inverse=True)[1]
+    gallery = (random.integers(60, 140, (people, length))[labels] + random.integers(0, spread, (120, length))).astype(
+        "u1"
+    )
+    gallery[100] = gallery[7]
+    probes = np.vstack([random.integers(60, 190, (8, length), "u1"), gallery[5:9], gallery[-4:] + 1])
+    with mock.patch.object(whitened, "MOST_SAMPLED", most_sampled):
+        scorer = WhitenedScorer(gallery, labels, Yardstick(1400 * length, 120, 2))
+    table = scorer.table(probes)
+    for probe, row, angles in zip(probes, table, scorer.ranking(table), strict=True):
+        (distance,), (index,) = (found[0] for found in scorer.nearest(probe[None], 1))
+        own = labels == labels[index]
+        np.testing.assert_allclose(
+            [angles[own].min(), distance, row[index]], [angles.min(), *[row[own].min()] * 2], 1e-7, 1e-9
+        )
+    assert "_rounded" in vars(scorer)
 
 
 @pytest.mark.parametrize("count", [1, 9])

@@ -15,12 +15,14 @@ _Geometry: TypeAlias = tuple[int, int, int, int, bool]
 
 __all__ = [
     "InputError",
+    "RoundedEmbeddings",
     "Whitening",
     "__version__",
     "accumulate",
     "apply_pcanet",
     "as_bytes",
     "as_float_sums",
+    "best_matches",
     "byte_products",
     "class_means",
     "distance_table",
@@ -106,9 +108,15 @@ def pcanet_templates(
     out: Array,
 ) -> None: ...
 def warp(picture: Array, matrix: Sequence[Sequence[float]], shape: tuple[int, int]) -> Array: ...
+def best_matches(known: tuple[Array, Array], table: Array) -> tuple[Array, Array]: ...
 def byte_products(gallery: Array, queries: Array) -> Array: ...
 def whitened_table(products: Array, gallery: Array, probes: Array) -> Array: ...
 def whitened_pairs(templates: Sequence[Array], embeddings: Sequence[Array]) -> Array: ...
+
+@final
+class RoundedEmbeddings:
+    def __new__(cls, embeddings: Array) -> RoundedEmbeddings: ...
+    def best_match(self, known: tuple[Array, Array], products: Array, probe: Array) -> tuple[float, int]: ...
 
 @final
 class Whitening:

@@ -40,7 +40,9 @@ mod _core {
         solve_twodpca,
     };
     #[pymodule_export]
-    use super::whitened::{Whitening, byte_products, template_sizes, whitened_pairs, whitened_table};
+    use super::whitened::{
+        RoundedEmbeddings, Whitening, best_matches, byte_products, template_sizes, whitened_pairs, whitened_table,
+    };
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

@@ -1,16 +1,22 @@
 //! The default recognizer's distance.
 
-use numpy::{IntoPyArray, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::arrays::{Table, Vector, columns, slice, table, transposed};
 use super::call::detached;
 use crate::error::{Result, require};
-use crate::matching::{self, byte_dot, whitened};
+use crate::matching::{self, byte_dot, identification, whitened};
 use crate::simd::vectorized;
 
 type Floats<'py> = PyReadonlyArray2<'py, f64>;
 type Bytes<'py> = PyReadonlyArray2<'py, u8>;
+/// The gallery's people and embeddings.
+type Known<'py> = (PyReadonlyArray1<'py, i64>, Floats<'py>);
+
+fn gallery<'a>((people, embeddings): &'a Known) -> Result<identification::Gallery<'a>> {
+    identification::Gallery::new(slice(people)?, slice(embeddings)?, embeddings.shape()[1])
+}
 
 fn alike<'a>(a: &'a Bytes, b: &'a Bytes) -> Result<(&'a [u8], &'a [u8], usize)> {
     let size = a.shape()[1];
@@ -49,6 +55,40 @@ impl Whitening {
         let (products, sizes) = (slice(&products)?, slice(&sizes)?.as_chunks().0);
         transposed(py, detached(py, || self.0.embed(products, sizes))?)
     }
+}
+
+#[pyclass(frozen, module = "facepca_rs._core")]
+pub struct RoundedEmbeddings(identification::Rounded);
+
+#[pymethods]
+impl RoundedEmbeddings {
+    #[new]
+    fn new(py: Python, embeddings: Floats) -> PyResult<Self> {
+        let (values, size) = (slice(&embeddings)?, embeddings.shape()[1]);
+        detached(py, || identification::Rounded::new(values, size)).map(Self)
+    }
+
+    fn best_match<'py>(
+        &self,
+        py: Python<'py>,
+        known: Known<'py>,
+        products: Floats<'py>,
+        probe: Floats<'py>,
+    ) -> PyResult<(f64, i64)> {
+        let (gallery, products, probe) = (gallery(&known)?, slice(&products)?, slice(&probe)?);
+        detached(py, || self.0.best_match(gallery, products, probe))
+    }
+}
+
+#[pyfunction]
+pub fn best_matches<'py>(
+    py: Python<'py>,
+    known: Known<'py>,
+    table: Floats<'py>,
+) -> PyResult<(Vector<'py>, Bound<'py, PyArray1<i64>>)> {
+    let (gallery, table) = (gallery(&known)?, slice(&table)?);
+    let found = py.detach(|| gallery.best_matches(table));
+    Ok((found.distances.into_pyarray(py), found.indices.into_pyarray(py)))
 }
 
 #[pyfunction]

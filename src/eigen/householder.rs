@@ -4,16 +4,15 @@
 //! reflection and multiplies by the next one's vector.
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
-use faer::linalg::triangular_solve::solve_unit_upper_triangular_in_place;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, MatMut, MatRef};
 
 use super::tridiagonal::Tridiagonal;
 use crate::error::Result;
 use crate::matrix::{Matrix, pieces, view, view_mut, zeros};
 use crate::memory::{scratch, zeroed};
-use crate::products::Part;
 use crate::products::float::serial;
 use crate::products::vectors::dot;
+use crate::products::{Part, triangular};
 use crate::simd::vectorized;
 use crate::{threads, watch};
 
@@ -198,8 +197,9 @@ impl Reflections {
         let block = |columns: &std::ops::Range<usize>| view(&self.0).get(columns.start.., columns.clone());
         let mut triangles = zeros(width, n)?;
         for columns in pieces(0..n, width) {
-            let triangle = view_mut(&mut triangles).get_mut(..columns.len(), columns.clone());
-            serial(triangle, Accum::Replace, block(&columns).transpose(), block(&columns), 1.0, Part::All);
+            let mut triangle = view_mut(&mut triangles).get_mut(..columns.len(), columns.clone());
+            serial(triangle.as_mut(), Accum::Replace, block(&columns).transpose(), block(&columns), 1.0, Part::All);
+            triangle.diagonal_mut().fill(1.0);
         }
         let per_task = count.div_ceil(count.div_ceil(96).next_multiple_of(2).max(1)).max(16);
         threads::for_each_with(vectors.as_mut_slice().chunks_mut(per_task * n), |buffer: &mut Vec<f64>, vectors| {
@@ -210,11 +210,9 @@ impl Reflections {
                     MatMut::from_column_major_slice_mut(scratch(buffer, columns.len() * count)?, columns.len(), count);
                 let lower_rows = vectors.as_mut().get_mut(columns.start.., ..);
                 serial(along.as_mut(), Accum::Replace, block(columns).transpose(), lower_rows.as_ref(), 1.0, Part::All);
-                solve_unit_upper_triangular_in_place(
-                    view(&triangles).get(..columns.len(), columns.clone()),
-                    along.as_mut(),
-                    Par::Seq,
-                );
+                // Read backwards, an upper triangle is a lower one.
+                let triangle = view(&triangles).get(..columns.len(), columns.clone());
+                triangular::solve(triangle.reverse_rows_and_cols(), along.as_mut().reverse_rows_mut())?;
                 serial(lower_rows, Accum::Add, block(columns), along.as_ref(), -1.0, Part::All);
             }
             watch::checkpoint()

@@ -11,21 +11,40 @@ use crate::simd::{Block, GROUP, Kernel, LANES, Line, vectorized};
 
 /// Squared distances of this many bytes fit an `i32`.
 pub(super) const LONGEST: usize = 1 << 15;
-const ZERO: f64 = 128.0;
+/// The byte that stands for zero.
+pub(super) const ZERO: f64 = 128.0;
 
-/// Rounds coordinates, given in steps of the grid. Returns how far that moved the vector, and its own terms
-/// in [`Rounded::add_squared_distances`]: as a gallery vector, and as a query.
+/// A vector on the grid, in steps.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Point {
+    /// How far rounding moved it.
+    pub shift: f64,
+    /// Its squared length, and the sum of its coordinates.
+    pub square: f64,
+    pub sum: f64,
+}
+
+/// Rounds coordinates, given in steps of the grid.
 #[inline(always)]
-pub(super) fn round(kernel: &Kernel, steps: &[f64], rounded: &mut [f64], bytes: &mut [u8]) -> (f64, [i32; 2]) {
+pub(super) fn round(steps: &[f64], rounded: &mut [f64], bytes: &mut [u8]) -> Point {
     const SHIFT: f64 = TO_LOW_BITS + ZERO;
     for ((rounded, byte), step) in rounded.iter_mut().zip(bytes).zip(steps) {
         let shifted = step.clamp(-ZERO, ZERO - 1.0) + SHIFT;
         (*rounded, *byte) = (shifted - SHIFT, shifted.to_bits() as u8);
     }
-    let (square, sum) = (dot(rounded, rounded), sum_pairs(rounded, rounded, |value, _| value));
-    let unsigned_sum = sum + ZERO * steps.len() as f64;
-    let terms = [square + 2.0 * ZERO * sum, square + 2.0 * (ZERO - f64::from(kernel.offset)) * unsigned_sum];
-    (sum_pairs(steps, rounded, |a, b| (a - b) * (a - b)).sqrt(), terms.map(|term| term as i64 as i32))
+    let shift = sum_pairs(steps, rounded, |a, b| (a - b) * (a - b)).sqrt();
+    Point { shift, square: dot(rounded, rounded), sum: sum_pairs(rounded, rounded, |value, _| value) }
+}
+
+impl Point {
+    /// Its own terms in [`Rounded::add_squared_distances`]: as a gallery vector, and as a query.
+    #[inline(always)]
+    pub fn terms(self, kernel: &Kernel, size: usize) -> [i32; 2] {
+        let Self { square, sum, .. } = self;
+        let unsigned_sum = sum + ZERO * size as f64;
+        let terms = [square + 2.0 * ZERO * sum, square + 2.0 * (ZERO - f64::from(kernel.offset)) * unsigned_sum];
+        terms.map(|term| term as i64 as i32)
+    }
 }
 
 #[derive(Default)]

@@ -3,6 +3,7 @@
 mod bytes;
 mod distance;
 mod grid;
+pub mod identification;
 mod screen;
 mod search;
 mod table;

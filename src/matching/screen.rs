@@ -125,10 +125,9 @@ impl Copies {
                 steps.iter_mut().zip(&frame.origin).for_each(|(value, origin)| *value = (*value - origin) * per_step);
                 floats.iter_mut().zip(wide).for_each(|(float, &at)| *float = std::mem::take(&mut steps[at]) as f32);
                 floats.iter().zip(across.chunks_exact_mut(stride)).for_each(|(&float, line)| line[index] = float);
-                let terms;
-                (shift, terms) = grid::round(&kernel, steps, rounded, &mut bytes[index * size..][..size]);
-                shift = shift * MARGIN + 1e-9;
-                self.rounded.terms.iter_mut().zip(terms).for_each(|(all, term)| all.push(term));
+                let point = grid::round(steps, rounded, &mut bytes[index * size..][..size]);
+                shift = point.shift * MARGIN + 1e-9;
+                self.rounded.terms.iter_mut().zip(point.terms(&kernel, size)).for_each(|(all, term)| all.push(term));
             } else if frame.metric == Metric::Cosine {
                 Centred::new(Images::new(steps, size), &frame.origin).fetch(0, floats);
             } else {

@@ -4,19 +4,20 @@
 //! Shrunk LDA's inner product `λ xᵀ (Rᵀ R + λ)⁻¹ y` is then `x · y − z(x) · z(y)`, with `z(x) = L⁻¹ R x`.
 //! So nothing of the templates' length is ever formed.
 
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{Mat, MatMut, MatRef, Par, Side};
+use faer::{MatMut, MatRef};
 
-use crate::error::{Error, Result, require};
-use crate::matrix::{Matrix, copy_of, update_columns, view_mut, zeros};
-use crate::products::Part;
+use crate::error::{Result, require};
+use crate::matrix::{Matrix, copy_of, update_columns, view, view_mut, zeros};
 use crate::products::float::add_scaled;
 use crate::products::vectors::dot;
+use crate::products::{Part, triangular};
 use crate::simd::vectorized;
 use crate::{threads, watch};
 
 /// An embedding is `z(x − centre)`, then `centre · x − |centre|² / 2`, the scale, and the scale over the norm.
-const EXTRAS: usize = 3;
+pub(super) const EXTRAS: usize = 3;
+/// Which of the extras is the scale.
+pub(super) const SCALE: usize = 1;
 /// Pictures solved for at a time. It is fixed, so the thread count changes no bit.
 const BLOCK: usize = 48;
 
@@ -38,7 +39,8 @@ pub struct Whitening {
     settings: Settings,
     people: Vec<usize>,
     counts: Vec<f64>,
-    factor: Mat<f64>,
+    /// `L`, in the lower triangle.
+    factor: Matrix,
     /// The centre's weight on, and its product with, each template of the sample.
     centre_weights: Vec<f64>,
     centre_products: Vec<f64>,
@@ -81,7 +83,8 @@ impl Whitening {
         // Products are whole numbers, so a ridge of 1 is small beside any real variation and large beside rounding.
         let ridge = (settings.shrinkage * scatter.trace() / (order - 1).clamp(1, length) as f64).max(1.0);
         (0..order).for_each(|i| scatter[(i, i)] += ridge);
-        let factor = view_mut(&mut scatter).llt(Side::Lower).map_err(|_| Error::NotFinite)?.L().to_owned();
+        let mut factor = scatter;
+        triangular::cholesky(view_mut(&mut factor))?;
         let centre_square = dot(&centre_weights, &centre_products);
         Ok(Self { settings, people, counts, factor, centre_weights, centre_products, centre_square, squares, within })
     }
@@ -106,7 +109,7 @@ impl Whitening {
             }
             let columns = products.len() / order;
             let block = MatMut::from_column_major_slice_mut(out, order + EXTRAS, columns);
-            solve_lower_triangular_in_place(self.factor.as_ref(), block.get_mut(..order, ..), Par::Seq);
+            triangular::solve(view(&self.factor), block.get_mut(..order, ..))?;
             for ((out, products), index) in
                 out.chunks_mut(order + EXTRAS).zip(products.chunks(order)).zip(task * BLOCK..)
             {
@@ -148,7 +151,7 @@ impl Whitening {
 
 /// `2 (1 − cos) · scale · scale`, from the product of two templates less that of their `z`.
 #[inline(always)]
-fn distance(product: f64, a: [f64; EXTRAS], b: [f64; EXTRAS]) -> f64 {
+pub(super) fn distance(product: f64, a: [f64; EXTRAS], b: [f64; EXTRAS]) -> f64 {
     (2.0 * (a[1] * b[1] - a[2] * b[2] * (product - (a[0] + b[0])))).max(0.0)
 }
 

@@ -10,7 +10,7 @@ use super::Centred;
 use super::digits::Rounding;
 use super::packing::{Packer, add_vector_sums};
 use crate::error::Result;
-use crate::matrix::{contiguous, pieces};
+use crate::matrix::{contiguous, pieces, strips};
 use crate::memory::zeroed;
 use crate::simd::{Block, GROUP, Kernel, LANES, Line, STEPS, prefetch, vectorized};
 use crate::{threads, watch};
@@ -40,7 +40,7 @@ pub fn add(kernel: Kernel, out: MatMut<f64>, data: Centred, loadings: MatRef<f64
 
 fn add_digits<const DIGITS: usize, const PER_WORD: usize>(
     kernel: Kernel,
-    mut rest: MatMut<f64>,
+    out: MatMut<f64>,
     data: Centred,
     loadings: MatRef<f64>,
 ) -> Result<()> {
@@ -54,13 +54,7 @@ fn add_digits<const DIGITS: usize, const PER_WORD: usize>(
 
     let size = data.images.size;
     let strip = size.div_ceil(size.div_ceil(STRIP).next_multiple_of(threads::count())).next_multiple_of(WIDTH);
-    let mut tasks = Vec::new();
-    for pixels in pieces(0..size, strip) {
-        let out;
-        (out, rest) = rest.split_at_row_mut(pixels.len());
-        tasks.push((pixels, out));
-    }
-    threads::for_each_with(tasks, |packer: &mut Packer, (pixels, mut out)| {
+    threads::for_each_with(strips(out, strip), |packer: &mut Packer, (pixels, mut out)| {
         let mut blocks = [[Block::zeroed(); GROUP]; DIGITS];
         for images in pieces(0..count, STEPS * PER_WORD) {
             let packed = packer.pack(&kernel, &data.by_pixel(), pixels.clone(), images.clone())?;

@@ -94,6 +94,34 @@ fn rectangular_products_match_naive_sums() {
 }
 
 #[test]
+fn every_kernel_multiplies_vectors_where_they_lie() {
+    for (length, floor) in [(0, 0), (1, 0), (63, 0), (64, 0), (65, 0), (1000, 0), (FLUSH_DEPTH, 255)] {
+        let values: Vec<u8> = bytes(5 * length + 4, 12).iter().map(|&byte| byte.max(floor)).collect();
+        let (query, vectors) = (&values[..length], [1, 2, 3, 4].map(|at| &values[at * (length + 1)..]));
+        let expected = vectors.map(|vector| vector.iter().zip(query).map(|(&a, &b)| u32::from(a) * u32::from(b)).sum());
+        for kernel in Kernel::available() {
+            assert_eq!(kernel.dots(vectors, query), expected, "{} at {length}", kernel.name);
+        }
+    }
+}
+
+#[test]
+fn a_cholesky_factor_solves_its_matrix() {
+    for (order, count) in [(1, 1), (16, 49), (17, 3), (100, 100), (600, 1)] {
+        let (root, vectors) = (uniform(order, order, 13), uniform(order, count, 14));
+        let matrix = &root * root.transpose() + Matrix::identity(order, order);
+        let (mut factor, mut solved) = (matrix.clone(), vectors.clone());
+        factor.fill_upper_triangle(f64::NAN, 1);
+        triangular::cholesky(view_mut(&mut factor)).unwrap();
+        triangular::solve(view(&factor), view_mut(&mut solved)).unwrap();
+        let lower = factor.lower_triangle();
+        assert!((&lower * lower.transpose() - &matrix).norm() < 1e-14 * matrix.norm());
+        assert!((lower * solved - &vectors).norm() < 1e-13 * vectors.norm());
+        assert!(triangular::cholesky(view_mut(&mut -matrix)).is_err());
+    }
+}
+
+#[test]
 fn digits_give_the_float_product() {
     for (vectors, count, size) in
         [(1, 1, 1), (17, 49, 513), (400, 1000, 33), (3, 20, 70_000), (13, 27, 1100), (16, 9, 64)]

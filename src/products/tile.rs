@@ -9,7 +9,7 @@ use crate::memory::scratch;
 use crate::simd::{Block, GROUP, Kernel, LANES, Line, prefetch, vectorized};
 
 /// A `u32` holds 66,051 worst-case products, so the sums must be read out this often.
-pub(super) const FLUSH_DEPTH: usize = 1 << 16;
+pub const FLUSH_DEPTH: usize = 1 << 16;
 
 #[derive(Default)]
 pub(super) struct Buffers {

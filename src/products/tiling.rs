@@ -7,7 +7,7 @@ use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 
 use crate::error::Result;
-use crate::matrix::{contiguous, pieces, view_mut, zeros};
+use crate::matrix::{contiguous, pieces, strips, view_mut, zeros};
 use crate::simd::vectorized;
 use crate::threads;
 
@@ -127,11 +127,9 @@ fn cut<'a>(
     tasks: &mut Vec<Task<'a>>,
 ) {
     for columns in pieces(0..rest.ncols(), width) {
-        let mut strip;
+        let strip;
         (strip, rest) = rest.split_at_col_mut(columns.len());
-        for rows in pieces(0..strip.nrows(), height) {
-            let out;
-            (out, strip) = strip.split_at_row_mut(rows.len());
+        for (rows, out) in strips(strip, height) {
             if part == Part::All || rows.start >= columns.start {
                 let part = if rows == columns { part } else { Part::All };
                 tasks.push(Task { out, rows, columns: columns.clone(), depths: depths.clone(), part });

@@ -4,9 +4,10 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, cast_mut, pod_read_unaligned};
 
-use super::{Block, Kernel, Line};
+use super::{Block, Kernel, Line, portable};
 
-pub const KERNEL: Kernel = Kernel { name: "avx2", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2> };
+pub const KERNEL: Kernel =
+    Kernel { name: "avx2", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2>, dots: portable::dots };
 
 /// Four vectors against a panel: 8 accumulators, which leaves registers for the products.
 const ROWS: usize = 4;

@@ -4,9 +4,9 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
 
-use super::{Block, Kernel, LANES, Line, avx2};
+use super::{Block, Kernel, LANES, Line, STREAMS, avx2, portable};
 
-pub const KERNEL: Kernel = Kernel { name: "avx512-vnni", pixels_per_word: 4, offset: 128, multiply, transpose };
+pub const KERNEL: Kernel = Kernel { name: "avx512-vnni", pixels_per_word: 4, offset: 128, multiply, transpose, dots };
 
 #[target_feature(enable = "avx512f,avx512vnni")]
 fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
@@ -89,4 +89,23 @@ fn transposed(mut rows: [__m512i; LANES]) -> [__m512i; LANES] {
         }
     }
     rows
+}
+
+#[target_feature(enable = "avx512f,avx512vnni")]
+fn dots(vectors: [&[u8]; STREAMS], query: &[u8]) -> [u32; STREAMS] {
+    let (lines, rest) = query.as_chunks::<64>();
+    let (sign, mut totals, mut taken) =
+        (_mm512_set1_epi8(i8::MIN), [_mm512_setzero_si512(); STREAMS], _mm512_setzero_si512());
+    for (at, line) in lines.iter().enumerate() {
+        taken = _mm512_dpbusd_epi32(taken, cast(*line), sign);
+        for (total, vector) in totals.iter_mut().zip(vectors) {
+            let signed = _mm512_xor_si512(pod_read_unaligned(&vector[64 * at..][..64]), sign);
+            *total = _mm512_dpbusd_epi32(*total, cast(*line), signed);
+        }
+    }
+    let mut sums = portable::dots(vectors.map(|vector| &vector[64 * lines.len()..]), rest);
+    for (sum, total) in sums.iter_mut().zip(totals) {
+        *sum = sum.wrapping_add_signed(_mm512_reduce_add_epi32(_mm512_sub_epi32(total, taken)));
+    }
+    sums
 }

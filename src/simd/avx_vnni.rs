@@ -4,10 +4,16 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Block, Kernel, Line, avx2};
+use super::{Block, Kernel, Line, avx2, portable};
 
-pub const KERNEL: Kernel =
-    Kernel { name: "avx-vnni", pixels_per_word: 4, offset: 128, multiply, transpose: avx2::transpose::<4> };
+pub const KERNEL: Kernel = Kernel {
+    name: "avx-vnni",
+    pixels_per_word: 4,
+    offset: 128,
+    multiply,
+    transpose: avx2::transpose::<4>,
+    dots: portable::dots,
+};
 
 #[target_feature(enable = "avx2,avxvnni")]
 fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {

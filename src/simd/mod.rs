@@ -28,6 +28,8 @@ pub const LANES: usize = 16;
 pub const GROUP: usize = 3;
 /// A group of panels is then 24 KB, and stays in the first-level cache while the others stream past.
 pub const STEPS: usize = 128;
+/// Distant vectors read side by side. One stream gets little over half of what the memory can deliver.
+pub const STREAMS: usize = 4;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -45,6 +47,7 @@ pub struct Kernel {
     pub offset: u32,
     multiply: unsafe fn(&[Line], usize, &[Line], &mut [Block]),
     transpose: unsafe fn(&[u8], usize, &mut [Line]),
+    dots: unsafe fn([&[u8]; STREAMS], &[u8]) -> [u32; STREAMS],
 }
 
 impl Kernel {
@@ -64,6 +67,12 @@ impl Kernel {
         );
         // SAFETY: the CPU has this kernel's instructions, and the lengths were just checked.
         unsafe { (self.transpose)(vectors, stride, panel) }
+    }
+
+    /// The products of a query with vectors as they lie in memory, modulo 2³².
+    pub fn dots(&self, vectors: [&[u8]; STREAMS], query: &[u8]) -> [u32; STREAMS] {
+        // SAFETY: the CPU has this kernel's instructions.
+        unsafe { (self.dots)(vectors, query) }
     }
 
     /// Whether 48 bits of digits multiply faster on this kernel than a float does on the widest vectors.

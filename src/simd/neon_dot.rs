@@ -7,8 +7,14 @@ use bytemuck::cast;
 
 use super::{Block, Kernel, Line, portable};
 
-pub const KERNEL: Kernel =
-    Kernel { name: "neon-dot", pixels_per_word: 4, offset: 0, multiply, transpose: portable::transpose::<4> };
+pub const KERNEL: Kernel = Kernel {
+    name: "neon-dot",
+    pixels_per_word: 4,
+    offset: 0,
+    multiply,
+    transpose: portable::transpose::<4>,
+    dots: portable::dots,
+};
 
 /// A line in four registers.
 type Quads = [uint32x4_t; 4];

@@ -2,10 +2,10 @@
 
 use bytemuck::cast_ref;
 
-use super::{Block, Kernel, LANES, Line};
+use super::{Block, Kernel, LANES, Line, STREAMS, vectorized};
 
 pub const KERNEL: Kernel =
-    Kernel { name: "portable", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2> };
+    Kernel { name: "portable", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2>, dots };
 
 fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
     for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
@@ -29,4 +29,17 @@ pub fn transpose<const PER_WORD: usize>(vectors: &[u8], stride: usize, panel: &m
             line.0[lane] = (0..PER_WORD).map(|at| u32::from(pixels[at]) << (32 / PER_WORD * at)).sum();
         }
     }
+}
+
+pub fn dots(mut vectors: [&[u8]; STREAMS], query: &[u8]) -> [u32; STREAMS] {
+    vectorized!({
+        let mut sums = [0u32; STREAMS];
+        vectors.iter_mut().for_each(|vector| *vector = &vector[..query.len()]);
+        for (at, &value) in query.iter().enumerate() {
+            for (sum, vector) in sums.iter_mut().zip(vectors) {
+                *sum = sum.wrapping_add(u32::from(vector[at]) * u32::from(value));
+            }
+        }
+        sums
+    })
 }

@@ -4,7 +4,7 @@ use faer::{Accum, MatMut, MatRef};
 
 use crate::error::{Error, Result};
 use crate::images::{Images, with_pixels};
-use crate::matrix::{Matrix, copy_of, pieces, view_mut, zeros};
+use crate::matrix::{Matrix, copy_of, pieces, strips, view_mut, zeros};
 use crate::memory::{padded_lines, scratch, zeroed};
 use crate::products::float::{self, Precision};
 use crate::products::vectors::{all_finite, dot};
@@ -14,7 +14,7 @@ use crate::{threads, watch};
 
 /// Up to this many images, reading the basis is the whole cost and plain dot products are fastest.
 const FEW: usize = 2;
-/// Below this many images, writing the basis as digits costs more than it saves.
+/// Below this many images, writing digits and joining their sums costs more than the byte kernels save.
 const FEWEST_FOR_DIGITS: usize = 64;
 /// Values that are worth a task of their own, in loops that only stream through memory.
 const GRAIN: usize = 1 << 17;
@@ -63,7 +63,7 @@ fn project_one(image: &[f64], basis: Images, features: &mut [f64]) -> Result<()>
 
 /// Adds to each column of `out` the sum of the images, weighted by that column of `loadings`.
 pub fn back_project(data: Centred, loadings: MatRef<f64>, precision: Precision, out: MatMut<f64>) -> Result<()> {
-    if data.images.bytes().is_some() && Kernel::best().outruns_floats() {
+    if data.images.bytes().is_some() && data.images.count >= FEWEST_FOR_DIGITS && Kernel::best().outruns_floats() {
         return combination::add(Kernel::best(), out, data, loadings);
     }
     let loadings = copy_of(loadings)?;
@@ -79,12 +79,8 @@ pub fn expand<T: Real>(features: Centred, basis: Images, mean: &[f64], out: &mut
     watch::stage("Reconstructing", count as f64 * size as f64);
     let mut tasks = Vec::new();
     for (images, out) in pieces(0..count, TILE.1).zip(out.chunks_mut(TILE.1 * size)) {
-        let mut rest = MatMut::from_column_major_slice_mut(out, size, images.len());
-        for pixels in pieces(0..size, TILE.0) {
-            let tile;
-            (tile, rest) = rest.split_at_row_mut(pixels.len());
-            tasks.push((images.clone(), pixels, tile));
-        }
+        let tiles = strips(MatMut::from_column_major_slice_mut(out, size, images.len()), TILE.0);
+        tasks.extend(tiles.into_iter().map(|(pixels, tile)| (images.clone(), pixels, tile)));
     }
     // Neighbouring tasks write distant rows, so that threads do not wait for the same fresh page.
     tasks.sort_by_key(|(images, pixels, _)| (images.start / (2 * TILE.1), pixels.start));

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -85,7 +86,7 @@ class WhitenedScorer:
     """``people`` numbers each template's person from 0."""
 
     def __init__(self, gallery: Array, people: Array, yardstick: Yardstick) -> None:
-        self.gallery, self.people, self._yardstick = gallery, people, yardstick
+        self.gallery, self.people, self._yardstick = gallery, np.ascontiguousarray(people, np.int64), yardstick
         self.sample = sample_of(gallery, people)
         # Few people's mean is nobody's average face, so the centre moves there from the origin as they get more.
         centring = 1 - max(1, len(np.unique(people))) ** -1.5
@@ -112,15 +113,21 @@ class WhitenedScorer:
             gram, numbered(self.people[chosen])[1].tolist(), self.gallery.shape[1] - 1, self._settings
         )
 
-    def _embed(self, templates: Array) -> tuple[Array, Array]:
-        """Their products with the sampled templates, and their embeddings."""
-        products = _core.byte_products(self._sampled, templates)
-        return products, self._whitening.embed(self._in_sample_order(products), self._sizes_of(templates))
+    def _embed(self, templates: Array) -> Array:
+        products = self._in_sample_order(_core.byte_products(self._sampled, templates))
+        return self._whitening.embed(products, self._sizes_of(templates))
+
+    def _compare(self, probes: Array) -> tuple[Array, Array]:
+        """Their products with the whole gallery, and their embeddings."""
+        products = _core.byte_products(self.gallery, probes)
+        return products, self._whitening.embed(products.take(self.sample, axis=1), self._sizes_of(probes))
+
+    @cached_property
+    def _rounded(self) -> _core.RoundedEmbeddings:
+        return _core.RoundedEmbeddings(self._embedded)
 
     def table(self, probes: Array) -> Array:
-        products, embedded = self._embed(probes)
-        if not self._is_whole:
-            products = _core.byte_products(self.gallery, probes)
+        products, embedded = self._compare(probes)
         return _core.whitened_table(products, self._embedded, embedded)
 
     def ranking(self, table: Array) -> Array:
@@ -130,10 +137,14 @@ class WhitenedScorer:
     def nearest(self, probes: Array, k: int) -> tuple[Array, Array]:
         """First comes the nearest template of the person at the smallest angle, and then all others by distance."""
         distances, indices = np.empty((len(probes), k)), np.empty((len(probes), k), np.int64)
+        known = self.people, self._embedded
+        # Rounded embeddings say little of the sampled templates, and many probes share the cost of reading.
+        if k == 1 and len(probes) == 1 and len(self.gallery) > 2 * len(self.sample):
+            distances[0], indices[0] = self._rounded.best_match(known, *self._compare(probes))
+            return distances, indices
         for place in probe_blocks(len(probes), len(self.gallery)):
             table = self.table(probes[place])
-            rows, winners = np.arange(len(table))[:, None], self.people[self.ranking(table).argmin(axis=1)]
-            found = np.where(self.people == winners[:, None], table, np.inf).argmin(axis=1)[:, None]
+            rows, found = np.arange(len(table))[:, None], _core.best_matches(known, table)[1][:, None]
             if k > 1:
                 keys = table.copy()
                 keys[rows, found] = -1
@@ -145,7 +156,7 @@ class WhitenedScorer:
         distances = np.empty(len(a))
         for place in probe_blocks(len(a), len(self.sample)):
             sides = a[place], b[place]
-            first, second = (self._embed(side)[1] for side in sides)
+            first, second = (self._embed(side) for side in sides)
             scales = 1 if scaled else 2 * first[:, _SCALE] * second[:, _SCALE]
             distances[place] = _core.whitened_pairs(sides, (first, second)) / scales
         return distances
