@@ -45,6 +45,7 @@ __all__ = [
     "pcanet_sizes",
     "pcanet_templates",
     "project",
+    "read_rows",
     "sandwich",
     "set_num_threads",
     "solve_eigenfaces",
@@ -107,6 +108,9 @@ def pcanet_templates(
     steps: float,
     out: Array,
 ) -> None: ...
+def read_rows(
+    lines: Sequence[tuple[int, str]], delimiter: int, is_pixel: Sequence[bool]
+) -> tuple[Array, list[list[str]]]: ...
 def warp(picture: Array, matrix: Sequence[Sequence[float]], shape: tuple[int, int]) -> Array: ...
 def best_matches(known: tuple[Array, Array], table: Array) -> tuple[Array, Array]: ...
 def byte_products(gallery: Array, queries: Array) -> Array: ...

@@ -31,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use super::pcanet::{apply_pcanet, fit_pcanet, pcanet_sizes, pcanet_templates};
     #[pymodule_export]
-    use super::pixels::warp;
+    use super::pixels::{read_rows, warp};
     #[pymodule_export]
     use super::source::as_bytes;
     #[pymodule_export]

@@ -1,6 +1,7 @@
 //! Sums along vectors, in a fixed order that vectorises. Call them inside `vectorized!`.
 
 use crate::images::Pixel;
+use crate::simd::STREAMS;
 
 /// Adding 2⁵² rounds a number that is not negative, and leaves it in the low bits. Unlike a cast, this vectorises.
 pub const TO_LOW_BITS: f64 = (1u64 << 52) as f64;
@@ -40,6 +41,30 @@ pub fn sum_pairs<A: Pixel, B: Pixel>(a: &[A], b: &[B], term: impl Fn(f64, f64) -
 #[inline(always)]
 pub fn dot<A: Pixel, B: Pixel>(a: &[A], b: &[B]) -> f64 {
     sum_pairs(a, b, |a, b| a * b)
+}
+
+/// The product of `other` with each of the vectors, which lie one after another. Several share each load of it.
+#[inline(always)]
+pub fn fill_dots<P: Pixel>(vectors: &[P], other: &[f64], out: &mut [f64]) {
+    let (size, (lines, rest), apart) = (other.len(), other.as_chunks::<8>(), out.len().div_ceil(STREAMS));
+    for first in 0..apart {
+        let (mut places, mut streams, mut sums) = ([0; STREAMS], [&[][..]; STREAMS], [[0.0; 8]; STREAMS]);
+        for stream in 0..STREAMS {
+            // Streams that run past the end take the last vector again.
+            places[stream] = (first + stream * apart).min(out.len() - 1);
+            streams[stream] = &vectors[places[stream] * size..].as_chunks::<8>().0[..lines.len()];
+        }
+        for (at, line) in lines.iter().enumerate() {
+            for stream in 0..STREAMS {
+                for lane in 0..8 {
+                    sums[stream][lane] += streams[stream][at][lane].wide() * line[lane];
+                }
+            }
+        }
+        for (place, sums) in places.into_iter().zip(std::hint::black_box(sums)) {
+            out[place] = sums.iter().sum::<f64>() + dot(rest, &vectors[(place + 1) * size - rest.len()..]);
+        }
+    }
 }
 
 /// The largest magnitude, which is NaN if any value is.

@@ -7,9 +7,9 @@ use crate::images::{Images, with_pixels};
 use crate::matrix::{Matrix, copy_of, pieces, strips, view_mut, zeros};
 use crate::memory::{padded_lines, scratch, zeroed};
 use crate::products::float::{self, Precision};
-use crate::products::vectors::{all_finite, dot};
+use crate::products::vectors::{all_finite, fill_dots};
 use crate::products::{Centred, Part, Real, combination, digits};
-use crate::simd::{Kernel, vectorized};
+use crate::simd::{Kernel, STREAMS, vectorized};
 use crate::{threads, watch};
 
 /// Up to this many images, reading the basis is the whole cost and plain dot products are fastest.
@@ -50,12 +50,10 @@ pub fn project(data: Centred, basis: Images, precision: Precision) -> Result<Mat
 }
 
 fn project_one(image: &[f64], basis: Images, features: &mut [f64]) -> Result<()> {
-    let per_task = GRAIN.div_ceil(basis.size);
+    let per_task = GRAIN.div_ceil(basis.size).next_multiple_of(STREAMS);
     with_pixels!(basis.pixels, vectors => {
         threads::for_each(features.chunks_mut(per_task).zip(vectors.chunks(per_task * basis.size)), |(features, vectors)| {
-            vectorized!(for (feature, vector) in features.iter_mut().zip(vectors.chunks_exact(basis.size)) {
-                *feature = dot(vector, image);
-            });
+            vectorized!(fill_dots(vectors, image, features));
             Ok(())
         })
     })

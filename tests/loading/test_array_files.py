@@ -200,3 +200,19 @@ def test_a_python_without_lzma_loads_folders(tmp_path):
     (tmp_path / "ada_1.pgm").write_bytes(b"P5 1 1 255\na")
     code = "import sys; sys.modules['lzma'] = None; import facepca_rs as fp; print(len(fp.load_faces(sys.argv[1])))"
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True) == "1\n"
+
+
+@pytest.mark.parametrize("delimiter", [",", ", ", ";", " ", "   "])
+@pytest.mark.parametrize("ending", ["", "{}"])
+def test_quoted_and_spaced_cells(tmp_path, delimiter, ending):
+    names = np.repeat(['Lane, Ada "A"', "Bo; Li", "Zoë"], 4)
+    rows = (
+        [f'"{name.replace(chr(34), 2 * chr(34))}"', f'"{row[0]},0"', *map(str, row[1:])]
+        for name, row in zip(names, ROWS, strict=True)
+    )
+    lines = [
+        delimiter.join(["label", *(f"pixel{at}" for at in range(ROWS.shape[1]))]),
+        *(delimiter.join(row) + ending.format(delimiter) for row in rows),
+    ]
+    (tmp_path / "set.csv").write_text("\n".join(lines), "utf-8")
+    assert_loads(tmp_path / "set.csv", names)

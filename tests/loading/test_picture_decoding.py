@@ -247,3 +247,14 @@ def test_none_is_named_and_nothing_gives_nothing(drawn):
         assert model.features_.transform([]).shape == (0, len(model.features_.get_feature_names_out()))
         assert len(model.enroll([], "x").labels_) == 24
     assert fp.Eigenfaces(3).fit(drawn.images).reconstruct(drawn.images[:0]).shape == (0, 40, 32)
+
+
+def test_pgm_files_of_one_length_are_each_read_by_their_own_header(tmp_path):
+    pixels = np.arange(12, dtype=np.uint8)
+    headers = {"a": b"P5 4 3 255\n", "b": b"P5 4 3 255\n", "c": b"P5 4 3 085\n", "d": b"P5 3 4 255\n"}
+    for number, (name, header) in enumerate(headers.items()):
+        (tmp_path / name).write_bytes(header + (pixels + number).tobytes())
+    images = fp.read_images([tmp_path / name for name in "abc"])
+    np.testing.assert_array_equal(images.reshape(3, 12), [pixels, pixels + 1, 3 * (pixels + 2)])
+    with pytest.raises(ValueError, match="d is 4 × 3"):
+        fp.read_images([tmp_path / name for name in "abd"])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import _core
 from .._base.errors import blaming
 from .._base.types import Array
 from ..pictures import limits
@@ -50,19 +51,12 @@ def table_variables(path: Path) -> Iterator[Variables]:
         header = cells(lines[start][1])
         has_header = _is_header(header)
         lines = lines[start + has_header :]
-        first = cells(lines[0][1])
-        is_pixel = [bool(_PIXEL_HEADING.fullmatch(name.strip())) for name in header] if has_header else None
-        columns = np.flatnonzero(is_pixel or [bool(_NUMBER.fullmatch(cell)) for cell in first]).tolist()
-        others: dict[int, list[str]] = {column: [] for column in sorted(set(range(len(header))) - set(columns))}
-        pixels = np.empty((len(lines), len(columns)))
-        for row, (number, line) in zip(pixels, lines, strict=True):
-            values = cells(line)
-            if len(values) < len(header) or any(values[len(header) :]):
-                raise ValueError(f"line {number} has {len(values)} cells, and the first row has {len(header)}")
-            with blaming(f"line {number}"):
-                row[:] = [values[column].replace(",", ".") for column in columns]
-            for column, found in others.items():
-                found.append(tidied(values[column]))
+        if not lines:
+            raise ValueError("it has a header, but no rows")
+        is_pixel = [bool((_PIXEL_HEADING if has_header else _NUMBER).fullmatch(cell.strip())) for cell in header]
+        pixels, texts = _core.read_rows(lines, ord(delimiter), is_pixel)
+        columns = (column for column, holds_pixels in enumerate(is_pixel) if not holds_pixels)
+        others = {column: [tidied(row[at]) for row in texts] for at, column in enumerate(columns)}
 
         # A column of row numbers, or an empty one, is nobody's label.
         counting = [list(map(str, range(first, len(lines) + first))) for first in (0, 1)]

@@ -12,7 +12,7 @@ from .._base import progress
 from .._base.threads import get_num_threads
 from .._base.types import Array, Size
 from . import limits
-from .decoding import Content, decode, open_image
+from .decoding import Content, bare_pixels_start, decode, open_image
 from .formats import HEAD_BYTES, format_of
 from .parallel import map_in_order
 
@@ -54,10 +54,18 @@ def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None, color: b
     images = np.empty(shape, first.dtype)
     images[first_index] = first
 
-    def decode_task(task: list[Job]) -> list[tuple[int, Array]]:
-        return [(index, decode(names[index], read(), size, color)) for index, read in task]
-
+    start = None if size or color else bare_pixels_start(first_name, content)
     content = content if isinstance(content, bytes) else first.tobytes()
+
+    def pixels_of(name: str, own: Content) -> Array:
+        # The same header and length mean the same layout, which Pillow has checked for the first file.
+        if start and isinstance(own, bytes) and len(own) == len(content) and own[:start] == content[:start]:
+            return np.ndarray(first.shape, np.uint8, own, start)
+        return decode(name, own, size, color)
+
+    def decode_task(task: list[Job]) -> list[tuple[int, Array]]:
+        return [(index, pixels_of(names[index], read())) for index, read in task]
+
     is_light = format_of(content[:HEAD_BYTES]) in _UNCOMPRESSED and len(content) < _MIN_THREADED_UNCOMPRESSED_BYTES
     threads = 1 if is_light else min(get_num_threads(), len(names) - 1)
     task_files = max(1, min(_MAX_TASK_FILES, _TASK_BYTES // len(content)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -40,8 +41,10 @@ def evident_run_length(rows: Array, candidates: Sequence[int] | None = None) -> 
         if pixels % length == 0
     ]
 
+    @cache
     def contrast(lag: int) -> float:
-        return float(np.abs(sample[:, lag:] - sample[:, :-lag]).mean())
+        # Row by row, which stays in the cache.
+        return float(np.mean([np.abs(row[lag:] - row[:-lag]).sum() for row in sample])) / (pixels - lag)
 
     best = min((length for length in lengths if 2 < length < pixels - 2), key=contrast, default=None)
     return best if best and contrast(best) < _CLEAR_DIP * min(contrast(best - 2), contrast(best + 2)) else None
