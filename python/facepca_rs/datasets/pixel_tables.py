@@ -27,7 +27,7 @@ def delimiter_of(opening: str) -> str | None:
     """The delimiter, if this text starts as a table of pixels does."""
     for line in opening.split("\n", 20)[:20]:
         for delimiter in "\t;,| ":
-            if sum(map(bool, map(_NUMBER.fullmatch, line.replace('"', "").split(delimiter, 99)))) >= _FEWEST_CELLS:
+            if sum(map(bool, map(_NUMBER.fullmatch, line.replace('"', "").split(delimiter, 999)))) >= _FEWEST_CELLS:
                 return delimiter
     return None
 
