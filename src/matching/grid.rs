@@ -71,13 +71,15 @@ impl Rounded {
     pub fn add_squared_distances(&self, kernel: &Kernel, queries: &Self, panel: usize, out: &mut [f32], stride: usize) {
         let terms = self.terms[0].as_chunks::<LANES>().0;
         let steps = self.panels.len() / terms.len();
+        let mut blocks = [Block::zeroed(); GROUP];
         for group in pieces(0..terms.len(), GROUP) {
-            let sums = &mut [Block::zeroed(); GROUP][..group.len()];
+            let sums = &mut blocks[..group.len()];
             kernel.multiply(
                 &queries.panels[panel * steps..][..steps],
                 LANES,
                 &self.panels[group.start * steps..group.end * steps],
                 sums,
+                false,
             );
             vectorized!(for (block, at) in sums.iter().zip(group) {
                 for ((line, out), own) in

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::images::{Images, Source};
 use crate::matrix::{Matrix, pieces, update_columns, view_mut, zeros};
 use crate::products::float::{self, Precision};
+use crate::products::vectors::TO_LOW_BITS;
 use crate::products::{Centred, Part, exact};
 use crate::simd::{Kernel, vectorized};
 use crate::watch;
@@ -62,22 +63,34 @@ fn for_block_pairs(
 
 /// Turns raw products `S` into `(N² Sᵢⱼ − N (Rᵢ + Rⱼ) + T) / N²`, with `R` the row sums and `T` their total.
 fn centre_exactly(products: &mut Matrix) -> Result<()> {
+    // A product of two images is far below 2⁵².
+    let whole = |product: f64| ((product + TO_LOW_BITS).to_bits() - TO_LOW_BITS.to_bits()) as i64;
     let n = products.nrows();
     let mut row_sums = vec![0i64; n];
     vectorized!(for (j, column) in products.as_slice().chunks_exact(n).enumerate() {
-        let mut column_sum = column[j] as i64;
+        let mut column_sum = whole(column[j]);
         for (sum, &product) in row_sums[j + 1..].iter_mut().zip(&column[j + 1..]) {
-            *sum += product as i64;
-            column_sum += product as i64;
+            *sum += whole(product);
+            column_sum += whole(product);
         }
         row_sums[j] += column_sum;
     });
     let total: i128 = row_sums.iter().map(|&sum| i128::from(sum)).sum();
     let (count, squared) = (n as i64, (n * n) as f64);
+    // Narrow sums vectorise. None of their terms exceeds twice N² times the largest product, which is on the diagonal.
+    let fits = squared * products.diagonal().max() < (1u64 << 61) as f64;
     update_columns(products, |j, column| {
-        for (entry, row_sum) in column[j..].iter_mut().zip(&row_sums[j..]) {
-            let once_centred = count * *entry as i64 - row_sum - row_sums[j];
-            *entry = rounded(i128::from(count) * i128::from(once_centred) + total) / squared;
+        let entries = column[j..].iter_mut().zip(&row_sums[j..]);
+        let (own, narrow_total) = (row_sums[j], total as i64);
+        let once_centred = move |entry: f64, row_sum: i64| count * whole(entry) - row_sum - own;
+        if fits {
+            vectorized!(for (entry, &row_sum) in entries {
+                *entry = (count * once_centred(*entry, row_sum) + narrow_total) as f64 / squared;
+            });
+        } else {
+            for (entry, &row_sum) in entries {
+                *entry = rounded(i128::from(count) * i128::from(once_centred(*entry, row_sum)) + total) / squared;
+            }
         }
     })
 }

@@ -3,7 +3,7 @@
 //! A digit is as wide as a pixel is in the kernel's words: six of 8 bits, or three of 16. Pixels lie along the
 //! lanes, so the digits' sums are joined lane by lane, straight into the result.
 
-use bytemuck::Zeroable;
+use bytemuck::{Zeroable, cast_slice_mut};
 use faer::{MatMut, MatRef};
 
 use super::Centred;
@@ -12,7 +12,7 @@ use super::packing::{Packer, add_vector_sums};
 use crate::error::Result;
 use crate::matrix::{contiguous, pieces, strips};
 use crate::memory::zeroed;
-use crate::simd::{Block, GROUP, Kernel, LANES, Line, STEPS, prefetch, vectorized};
+use crate::simd::{Block, GROUP, Kernel, LANES, Line, STEPS, vectorized};
 use crate::{threads, watch};
 
 /// Pixels multiplied at once.
@@ -44,8 +44,9 @@ fn add_digits<const DIGITS: usize, const PER_WORD: usize>(
     data: Centred,
     loadings: MatRef<f64>,
 ) -> Result<()> {
-    // 256 products of a pixel and a 16-bit digit just fit an `i32`.
-    const _: () = assert!(2 * STEPS * 255 * (1 << 15) < 1 << 31);
+    // The sums are joined 16 bits of a weight at a time, which over a run of images must fit an `i32`.
+    let largest_product = (1 << 15) * 257 / 256 * kernel.offset.max(255 - kernel.offset) as usize;
+    let run = ((i32::MAX as usize / largest_product) / 32 * 32).min(STEPS * PER_WORD);
     let (count, sums) = loadings.shape();
     let mut all: Vec<_> = pieces(0..sums, LANES).map(|_| Weights::<DIGITS>::default()).collect();
     threads::for_each(all.iter_mut().zip(pieces(0..sums, LANES)), |(weights, columns)| {
@@ -56,32 +57,43 @@ fn add_digits<const DIGITS: usize, const PER_WORD: usize>(
     let strip = size.div_ceil(size.div_ceil(STRIP).next_multiple_of(threads::count())).next_multiple_of(WIDTH);
     threads::for_each_with(strips(out, strip), |packer: &mut Packer, (pixels, mut out)| {
         let mut blocks = [[Block::zeroed(); GROUP]; DIGITS];
-        for images in pieces(0..count, STEPS * PER_WORD) {
+        for images in pieces(0..count, run) {
             let packed = packer.pack(&kernel, &data.by_pixel(), pixels.clone(), images.clone())?;
             let (stride, steps) =
                 (packed.len() / pixels.len().div_ceil(LANES), images.start / PER_WORD..images.end.div_ceil(PER_WORD));
-            for (group, own) in packed.chunks(GROUP * stride).zip(pieces(0..pixels.len(), WIDTH)) {
-                let panels = group.len() / stride;
-                // The kernel takes `offset` from each pixel. The first run of images gives that back, and takes the mean.
-                let (mut starts, mut levels) = ([Line::zeroed(); GROUP], [0.0; WIDTH]);
-                vectorized!({
-                    for (panel, start) in group.chunks(stride).zip(&mut starts).filter(|_| PER_WORD == 4) {
-                        add_vector_sums(panel, start);
-                        let taken = kernel.offset * (PER_WORD * steps.len()) as u32;
-                        start.0.iter_mut().for_each(|sum| *sum = taken.wrapping_sub(*sum).wrapping_mul(128));
-                    }
-                    for (level, pixel) in levels.iter_mut().zip(own.clone()).filter(|_| images.start == 0) {
-                        *level = f64::from(kernel.offset) - data.mean.map_or(0.0, |mean| mean[pixels.start + pixel]);
-                    }
+            // `biases` undo those of two byte digits. The kernel also takes `offset` from each pixel: the first
+            // run's `levels` give that back, and take the mean.
+            let (mut biases, mut levels) = ([Line::zeroed(); STRIP / LANES], [0.0; STRIP]);
+            if PER_WORD == 4 {
+                let taken = kernel.offset * (PER_WORD * steps.len()) as u32;
+                vectorized!(for (panel, sums) in packed.chunks(stride).zip(&mut biases) {
+                    add_vector_sums(panel, sums);
                 });
-                for (weights, columns) in all.iter().zip(pieces(0..sums, LANES)) {
-                    let mut out = out.as_mut().get_mut(own.clone(), columns.clone());
-                    out.as_mut().col_iter_mut().for_each(|column| prefetch(contiguous(column)));
+                cast_slice_mut(&mut biases)
+                    .iter_mut()
+                    .for_each(|sum: &mut u32| *sum = taken.wrapping_sub(*sum).wrapping_mul(128 * 257));
+            }
+            if images.start == 0 {
+                levels.fill(f64::from(kernel.offset));
+                levels
+                    .iter_mut()
+                    .zip(data.mean.map_or(&[][..], |mean| &mean[pixels.clone()]))
+                    .for_each(|(level, mean)| *level -= mean);
+            }
+            for (weights, columns) in all.iter().zip(pieces(0..sums, LANES)) {
+                for (at, (group, own)) in packed.chunks(GROUP * stride).zip(pieces(0..pixels.len(), WIDTH)).enumerate()
+                {
+                    let out = out.as_mut().get_mut(own, columns.clone());
                     for (digits, blocks) in weights.panels.chunks_exact(count.div_ceil(PER_WORD)).zip(&mut blocks) {
-                        vectorized!(blocks.iter_mut().zip(&starts).for_each(|(block, start)| block.fill(*start)));
-                        kernel.multiply(&digits[steps.clone()], columns.len(), group, &mut blocks[..panels]);
+                        kernel.multiply(
+                            &digits[steps.clone()],
+                            columns.len(),
+                            group,
+                            &mut blocks[..group.len() / stride],
+                            false,
+                        );
                     }
-                    vectorized!(weights.join(&blocks, &levels, out));
+                    vectorized!(weights.join(&blocks, &biases.as_chunks().0[at], &levels.as_chunks().0[at], out));
                 }
             }
             watch::advance(pixels.len() * images.len() * sums)?;
@@ -136,18 +148,24 @@ impl<const DIGITS: usize> Weights<DIGITS> {
         Ok(())
     }
 
-    /// Adds the sums to `out`, from those of their digits. Each pixel also gains its level times the weights' total.
+    /// Adds the sums to `out`, from those of their digits. Each pixel also gains its level times
+    /// the weights' total.
     #[inline(always)]
-    fn join(&self, blocks: &[[Block; GROUP]; DIGITS], levels: &[f64; WIDTH], out: MatMut<f64>) {
+    fn join(&self, blocks: &[[Block; GROUP]; DIGITS], biases: &[Line; GROUP], levels: &[f64; WIDTH], out: MatMut<f64>) {
         for (lane, column) in out.col_iter_mut().enumerate().take(LANES) {
             let (total, unit) = (self.totals[lane], self.units[lane]);
             let (lines, rest) = contiguous(column).as_chunks_mut::<LANES>();
             let sum = |panel: usize, at: usize| {
-                let mut whole = f64::from(blocks[DIGITS - 1][panel][lane].0[at] as i32);
-                for place in (0..DIGITS - 1).rev() {
-                    whole = f64::from(1u32 << Self::BITS) * whole + f64::from(blocks[place][panel][lane].0[at] as i32);
-                }
-                (whole + levels[panel * LANES + at] * total) * unit
+                let third = |third: usize| {
+                    let digit = |place: usize| blocks[DIGITS / 3 * third + place][panel][lane].0[at];
+                    let sum = if DIGITS == 3 {
+                        digit(0)
+                    } else {
+                        (digit(1) << 8).wrapping_add(digit(0)).wrapping_add(biases[panel].0[at])
+                    };
+                    f64::from(sum as i32)
+                };
+                ((third(2) * 65536.0 + third(1)) * 65536.0 + third(0) + levels[panel * LANES + at] * total) * unit
             };
             for (panel, line) in lines.iter_mut().enumerate() {
                 let mut entries = *line;

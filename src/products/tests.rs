@@ -162,13 +162,13 @@ fn combinations_give_the_float_product() {
 
 #[test]
 fn the_largest_digits_of_a_combination_do_not_wrap() {
-    // The second weight's lower digits are all at the end of their range.
-    let (pixels, lowest) = (vec![255u8; 1024], -f64::from(0x8000_8000u32) / (127u64 << 40) as f64);
-    let loadings = Matrix::from_fn(1024, 2, |i, j| if i == 0 || j == 0 { -1.0 } else { lowest });
+    // These weights' lower digits, of 16 bits and of 8, are at the end of their range.
+    let lowest = [127 << 40, 0x8000_8000u64, 0x8080_8080].map(|units| -(units as f64) / (127u64 << 40) as f64);
+    let (pixels, loadings) = ([255u8, 0].repeat(1024), Matrix::from_fn(1024, 3, |i, j| lowest[j * i.min(1)]));
     for kernel in Kernel::available() {
-        let mut out = Matrix::zeros(1, 2);
-        combination::add(kernel, view_mut(&mut out), Images::new(&pixels, 1).into(), view(&loadings)).unwrap();
-        assert!((out - 255.0 * loadings.row_sum()).amax() < 1e-9, "{}", kernel.name);
+        let mut out = Matrix::zeros(2, 3);
+        combination::add(kernel, view_mut(&mut out), Images::new(&pixels, 2).into(), view(&loadings)).unwrap();
+        assert!((out - Matrix::from_vec(2, 1, vec![255.0, 0.0]) * loadings.row_sum()).amax() < 1e-9, "{}", kernel.name);
     }
 }
 

@@ -25,17 +25,18 @@ pub(super) struct Tile<'a> {
     /// For each group of row panels, its blocks against every column panel in turn.
     blocks: &'a mut [Block],
     column_sums: &'a mut [Line],
+    /// Until then the blocks hold leftovers.
+    has_sums: bool,
 }
 
 impl<'a> Tile<'a> {
-    /// All zeros. Each byte of the rows stands for `bias` less.
+    /// Each byte of the rows stands for `bias` less.
     pub fn new(kernel: Kernel, [rows, columns]: [usize; 2], bias: u32, buffers: &'a mut Buffers) -> Result<Self> {
         let across = columns.div_ceil(LANES);
         let blocks = scratch(&mut buffers.blocks, rows.div_ceil(GROUP * LANES) * GROUP * across)?;
         let column_sums = scratch(&mut buffers.column_sums, across)?;
-        blocks.fill(Block::zeroed());
         column_sums.fill(Line::zeroed());
-        Ok(Self { kernel, columns, offset: kernel.offset.wrapping_sub(bias), blocks, column_sums })
+        Ok(Self { kernel, columns, offset: kernel.offset.wrapping_sub(bias), blocks, column_sums, has_sums: false })
     }
 
     /// Adds the products over one run of depths, from the columns' panels and each group of the rows' panels.
@@ -66,9 +67,11 @@ impl<'a> Tile<'a> {
                     vectors.len(),
                     &rows[first * steps..],
                     &mut blocks[GROUP * j..][first..group.len()],
+                    self.has_sums,
                 );
             }
         }
+        self.has_sums = true;
     }
 
     /// The sums of one panel of rows with one column, modulo 2³².

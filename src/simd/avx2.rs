@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::{cast, cast_mut, pod_read_unaligned};
+use bytemuck::{Zeroable, cast, cast_mut, pod_read_unaligned};
 
 use super::{Block, Kernel, Line, portable};
 
@@ -13,10 +13,10 @@ pub const KERNEL: Kernel =
 const ROWS: usize = 4;
 
 #[target_feature(enable = "avx2")]
-fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block], adds: bool) {
     for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
         for (quarter, lines) in block.as_chunks_mut::<ROWS>().0.iter_mut().enumerate().take(count.div_ceil(ROWS)) {
-            let mut totals: [[__m256i; 2]; ROWS] = cast(*lines);
+            let mut totals: [[__m256i; 2]; ROWS] = if adds { cast(*lines) } else { Zeroable::zeroed() };
             for (a, b) in a.iter().zip(b) {
                 let b: [__m256i; 2] = cast(*b);
                 for (total, &word) in totals.iter_mut().zip(&a.0.as_chunks::<ROWS>().0[quarter]) {

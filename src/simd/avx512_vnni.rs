@@ -9,31 +9,36 @@ use super::{Block, Kernel, LANES, Line, STREAMS, avx2, portable};
 pub const KERNEL: Kernel = Kernel { name: "avx512-vnni", pixels_per_word: 4, offset: 128, multiply, transpose, dots };
 
 #[target_feature(enable = "avx512f,avx512vnni")]
-fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block], adds: bool) {
     match sums.len() {
-        1 if count > 8 => tile::<0, 16, 1>(a, b, sums),
-        1 => tile::<0, 8, 1>(a, b, sums),
-        2 => tiles::<2>(a, count, b, sums),
-        _ => tiles::<3>(a, count, b, sums),
+        1 if count > 8 => tile::<0, 16, 1>(a, b, sums, adds),
+        1 => tile::<0, 8, 1>(a, b, sums, adds),
+        2 => tiles::<2>(a, count, b, sums, adds),
+        _ => tiles::<3>(a, count, b, sums, adds),
     }
 }
 
 #[target_feature(enable = "avx512f,avx512vnni")]
-fn tiles<const PANELS: usize>(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+fn tiles<const PANELS: usize>(a: &[Line], count: usize, b: &[Line], sums: &mut [Block], adds: bool) {
     match count {
-        ..=4 => tile::<0, 4, PANELS>(a, b, sums),
-        _ => tile::<0, 8, PANELS>(a, b, sums),
+        ..=4 => tile::<0, 4, PANELS>(a, b, sums, adds),
+        _ => tile::<0, 8, PANELS>(a, b, sums, adds),
     }
     match count {
         ..=8 => {}
-        9..=12 => tile::<8, 4, PANELS>(a, b, sums),
-        _ => tile::<8, 8, PANELS>(a, b, sums),
+        9..=12 => tile::<8, 4, PANELS>(a, b, sums, adds),
+        _ => tile::<8, 8, PANELS>(a, b, sums, adds),
     }
 }
 
 #[target_feature(enable = "avx512f,avx512vnni")]
 #[inline(never)]
-fn tile<const FIRST: usize, const ROWS: usize, const PANELS: usize>(a: &[Line], b: &[Line], sums: &mut [Block]) {
+fn tile<const FIRST: usize, const ROWS: usize, const PANELS: usize>(
+    a: &[Line],
+    b: &[Line],
+    sums: &mut [Block],
+    adds: bool,
+) {
     let mut panels = [a; PANELS];
     for (at, panel) in panels.iter_mut().enumerate() {
         *panel = &b[at * (b.len() / PANELS)..][..a.len()];
@@ -57,7 +62,7 @@ fn tile<const FIRST: usize, const ROWS: usize, const PANELS: usize>(a: &[Line], 
     for (row, totals) in totals.iter().enumerate() {
         for panel in 0..PANELS {
             let line = &mut sums[panel][FIRST + row];
-            *line = cast(_mm512_add_epi32(cast(*line), totals[panel]));
+            *line = cast(if adds { _mm512_add_epi32(cast(*line), totals[panel]) } else { totals[panel] });
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::cast;
+use bytemuck::{Zeroable, cast};
 
 use super::{Block, Kernel, Line, avx2, portable};
 
@@ -16,22 +16,23 @@ pub const KERNEL: Kernel = Kernel {
 };
 
 #[target_feature(enable = "avx2,avxvnni")]
-fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block], adds: bool) {
     for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
         // Up to 12 of the 16 registers accumulate, to cover the instruction's latency.
-        tile::<0, 6>(a, b, block);
+        tile::<0, 6>(a, b, block, adds);
         if count > 6 {
-            tile::<6, 5>(a, b, block);
+            tile::<6, 5>(a, b, block, adds);
         }
         if count > 11 {
-            tile::<11, 5>(a, b, block);
+            tile::<11, 5>(a, b, block, adds);
         }
     }
 }
 
 #[target_feature(enable = "avx2,avxvnni")]
-fn tile<const FIRST: usize, const ROWS: usize>(a: &[Line], b: &[Line], block: &mut Block) {
-    let mut totals: [[__m256i; 2]; ROWS] = std::array::from_fn(|row| cast(block[FIRST + row]));
+fn tile<const FIRST: usize, const ROWS: usize>(a: &[Line], b: &[Line], block: &mut Block, adds: bool) {
+    let mut totals: [[__m256i; 2]; ROWS] =
+        std::array::from_fn(|row| if adds { cast(block[FIRST + row]) } else { Zeroable::zeroed() });
     let sign = _mm256_set1_epi8(i8::MIN);
     for (a, b) in a.iter().zip(b) {
         let b: [__m256i; 2] = cast(*b);

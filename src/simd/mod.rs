@@ -45,19 +45,19 @@ pub struct Kernel {
     pub pixels_per_word: usize,
     /// The kernel sums `a · (b − offset)`, for instructions that need one signed operand.
     pub offset: u32,
-    multiply: unsafe fn(&[Line], usize, &[Line], &mut [Block]),
+    multiply: unsafe fn(&[Line], usize, &[Line], &mut [Block], bool),
     transpose: unsafe fn(&[u8], usize, &mut [Line]),
     dots: unsafe fn([&[u8]; STREAMS], &[u8]) -> [u32; STREAMS],
 }
 
 impl Kernel {
-    /// Adds the products of the first `count` vectors of panel `a` with each of the panels in `b` to that
-    /// panel's block. The block's other lines may change too. Steps that `b` has beyond `a`'s are ignored.
-    pub fn multiply(&self, a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+    /// Multiplies the first `count` vectors of panel `a` with each of the panels in `b`, and adds that to the panel's
+    /// block or, unless it `adds`, replaces it. Other lines may change too. Steps that only `b` has are ignored.
+    pub fn multiply(&self, a: &[Line], count: usize, b: &[Line], sums: &mut [Block], adds: bool) {
         assert!(!a.is_empty() && count <= LANES);
         assert!((1..=GROUP).contains(&sums.len()) && b.len() >= a.len() * sums.len());
         // SAFETY: the CPU has this kernel's instructions, and the lengths were just checked.
-        unsafe { (self.multiply)(a, count, b, sums) }
+        unsafe { (self.multiply)(a, count, b, sums, adds) }
     }
 
     /// Makes a panel, of a multiple of 8 steps, from 16 vectors that each start `stride` after the last.

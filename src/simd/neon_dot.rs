@@ -20,10 +20,10 @@ pub const KERNEL: Kernel = Kernel {
 type Quads = [uint32x4_t; 4];
 
 #[target_feature(enable = "neon,dotprod")]
-fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block], adds: bool) {
     for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
         for (quarter, lines) in block.as_chunks_mut::<4>().0.iter_mut().enumerate().take(count.div_ceil(4)) {
-            let mut totals: [Quads; 4] = cast(*lines);
+            let mut totals: [Quads; 4] = if adds { cast(*lines) } else { cast([Line([0; 16]); 4]) };
             for (a, b) in a.iter().zip(b) {
                 let a = cast(a.0.as_chunks::<4>().0[quarter]);
                 for (at, b) in cast::<_, Quads>(*b).into_iter().enumerate() {

@@ -7,10 +7,10 @@ use super::{Block, Kernel, LANES, Line, STREAMS, vectorized};
 pub const KERNEL: Kernel =
     Kernel { name: "portable", pixels_per_word: 2, offset: 0, multiply, transpose: transpose::<2>, dots };
 
-fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block]) {
+fn multiply(a: &[Line], count: usize, b: &[Line], sums: &mut [Block], adds: bool) {
     for (b, block) in b.chunks_exact(b.len() / sums.len()).zip(sums) {
         for (i, line) in block.iter_mut().enumerate().take(count) {
-            let mut totals = line.0;
+            let mut totals = if adds { line.0 } else { [0; LANES] };
             for (a, b) in a.iter().zip(b) {
                 let (a, b) = (cast_ref::<_, [[i16; 2]; LANES]>(a)[i], cast_ref::<_, [[i16; 2]; LANES]>(b));
                 for (total, b) in totals.iter_mut().zip(b) {
