@@ -1,6 +1,5 @@
 //! Exact k-nearest-neighbour search, with ties going to the lowest index.
 
-use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -39,29 +38,41 @@ impl Entry {
     }
 }
 
-/// The best `k` so far.
+/// The best `k` so far, and some spare ones. Selecting among them now and then costs less than a heap's upkeep.
 struct Best {
     k: usize,
-    heap: BinaryHeap<Entry>,
+    entries: Vec<Entry>,
+    /// The `k`-th best at the last selection.
+    bar: Entry,
+    /// How many entries bring on the next.
+    room: usize,
 }
 
 impl Best {
     fn new(k: usize) -> Self {
-        Self { k, heap: BinaryHeap::new() }
+        Self { k, entries: Vec::new(), bar: Entry::new(f64::INFINITY, 0), room: k }
     }
 
     #[inline(always)]
     fn worst(&self) -> f64 {
-        self.heap.peek().filter(|_| self.heap.len() == self.k).map_or(f64::INFINITY, |worst| worst.distance())
+        self.bar.distance()
     }
 
     #[inline(always)]
     fn offer(&mut self, entry: Entry) {
-        if self.heap.len() < self.k {
-            self.heap.push(entry);
-        } else if let Some(mut worst) = self.heap.peek_mut().filter(|worst| entry < **worst) {
-            *worst = entry;
+        if entry < self.bar {
+            self.entries.push(entry);
+            if self.entries.len() == self.room {
+                self.select();
+            }
         }
+    }
+
+    fn select(&mut self) {
+        self.bar = *self.entries.select_nth_unstable(self.k - 1).1;
+        self.entries.truncate(self.k);
+        self.room = self.k + 1 + self.k / 3;
+        self.entries.reserve_exact(self.room - self.k);
     }
 }
 
@@ -73,7 +84,7 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
         gallery.size,
         queries.size
     );
-    ensure_available(48.0 * queries.count as f64 * k as f64)?;
+    ensure_available(64.0 * queries.count as f64 * k as f64)?;
     let mut found = Neighbours { distances: zeroed(queries.count, k)?, indices: zeroed(queries.count, k)? };
     let screened = matches!(metric, Metric::Euclidean | Metric::Cosine)
         && queries.count >= FEWEST_SCREENED
@@ -106,16 +117,16 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
         })?;
         for ((_, local), shared) in searches.into_iter().zip(&best[own]) {
             let mut shared = shared.lock().unwrap_or_else(PoisonError::into_inner);
-            local.heap.into_iter().for_each(|entry| shared.offer(entry));
+            local.entries.into_iter().for_each(|entry| shared.offer(entry));
         }
         Ok(())
     })?;
 
     let rows = found.distances.chunks_mut(k).zip(found.indices.chunks_mut(k));
     for (best, (distances, indices)) in best.into_iter().zip(rows) {
-        let mut entries = best.into_inner().unwrap_or_else(PoisonError::into_inner).heap.into_vec();
+        let mut entries = best.into_inner().unwrap_or_else(PoisonError::into_inner).entries;
         entries.sort_unstable();
-        for (at, entry) in entries.into_iter().enumerate() {
+        for (at, entry) in entries.into_iter().take(k).enumerate() {
             (distances[at], indices[at]) = (entry.distance(), entry.0 as i64);
         }
     }
@@ -171,7 +182,7 @@ fn screen<P: Pixel>(
             vectorized!(for (number, terms) in own.zip(terms.chunks_exact(known.stride())) {
                 known.for_each_open(terms, cut_offs[number], |at| open.push((number, at, 0.0)));
             });
-            // Measured apart from the heaps, so that one distance need not wait for the last.
+            // Measured apart from the selections, so that one distance need not wait for the last.
             vectorized!({
                 for (number, at, distance) in &mut open {
                     *distance = searches[*number].0.distance(&vectors[*at * size..][..size])?;
@@ -180,8 +191,11 @@ fn screen<P: Pixel>(
             })?;
             for found in open.chunk_by(|a, b| a.0 == b.0) {
                 let (number, best) = (found[0].0, &mut searches[found[0].0].1);
+                let before = best.worst();
                 found.iter().for_each(|&(_, at, distance)| best.offer(Entry::new(distance, block.start + at)));
-                cut_offs[number] = asked.cut_off(&frame, number, best.worst());
+                if best.worst() < before {
+                    cut_offs[number] = asked.cut_off(&frame, number, best.worst());
+                }
             }
             measured += open.len();
         }
