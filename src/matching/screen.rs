@@ -20,7 +20,8 @@ use crate::products::{Centred, Part};
 use crate::simd::{Kernel, LANES, vectorized};
 
 /// Gallery vectors screened at a time: their terms with some queries stay in the cache.
-pub(super) const MOST_KNOWN: usize = 192;
+pub(super) const MOST_KNOWN: usize = 64 * WORDS;
+pub(super) const WORDS: usize = 3;
 /// Gallery vectors from which the origin and the grid are chosen.
 const SAMPLE: usize = 256;
 /// With fewer queries, gallery vectors or coordinates, rounding to bytes costs more than it saves.
@@ -187,27 +188,25 @@ impl Copies {
         Ok(terms)
     }
 
-    /// Visits the vectors whose copies are not surely more than `radius + shift` from the query's.
+    /// A bit for each vector whose copy is not surely more than `radius + shift` from the query's, if there is any.
     #[inline(always)]
-    pub fn for_each_open(&self, terms: &[f32], CutOff { slope, limit }: CutOff, mut visit: impl FnMut(usize)) {
+    pub fn open(&self, terms: &[f32], CutOff { slope, limit }: CutOff) -> Option<[u64; WORDS]> {
         let is_out = |((term, square), shift): ((&f32, &f32), &f32)| term + (square - slope * shift) > limit;
         let all = terms.iter().zip(&self.squares).zip(&self.shifts);
         if all.clone().fold(true, |all, vector| all & is_out(vector)) {
-            return;
+            return None;
         }
         let mut flags = [0u8; MOST_KNOWN];
         flags.iter_mut().zip(all).for_each(|(flag, vector)| *flag = u8::from(!is_out(vector)));
-        for (flags, start) in flags.as_chunks::<64>().0.iter().zip((0..).step_by(64)) {
+        let mut words = [0; WORDS];
+        for (word, flags) in words.iter_mut().zip(flags.as_chunks::<64>().0) {
             // The product gathers the lowest bits of eight bytes in its highest byte.
             let gather = |bits, eight: &[u8; 8]| {
                 bits << 8 | u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
             };
-            let mut bits: u64 = flags.as_chunks().0.iter().rfold(0, gather);
-            while bits != 0 {
-                visit(start + bits.trailing_zeros() as usize);
-                bits &= bits - 1;
-            }
+            *word = flags.as_chunks().0.iter().rfold(0, gather);
         }
+        Some(words)
     }
 
     /// The test by which a gallery vector is farther than `distance` from this query.

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use super::distance::{Metric, Query};
-use super::screen::{Copies, Frame, MOST_KNOWN};
+use super::screen::{Copies, Frame, MOST_KNOWN, WORDS};
 use crate::error::{Result, require};
 use crate::images::{Images, Pixel, with_pixels};
 use crate::matrix::pieces;
-use crate::memory::{ensure_available, zeroed};
+use crate::memory::{ensure_available, scratch, zeroed};
 use crate::simd::vectorized;
 use crate::{threads, watch};
 
@@ -157,7 +157,7 @@ fn screen<P: Pixel>(
     (asked, known, buffer): &mut (Copies, Copies, Vec<f32>),
 ) -> Result<()> {
     let (size, k) = (queries.size, searches[0].1.k);
-    let (mut cut_offs, mut open, mut measured) = (Vec::new(), Vec::new(), 0);
+    let (mut cut_offs, mut words, mut open, mut measured) = (Vec::new(), Vec::new(), Vec::new(), 0);
     // Nothing can be ruled out until there are k candidates, so the blocks start small.
     let mut rest = share.clone();
     while !rest.is_empty() {
@@ -179,9 +179,21 @@ fn screen<P: Pixel>(
         for own in pieces(0..searches.len(), if frame.has_bytes() { 64 } else { 512 }) {
             let terms = known.terms(&frame, asked, own.clone(), buffer)?;
             open.clear();
+            let (words, mut count) = (scratch(&mut words, WORDS * own.len() + 1)?, 0);
             vectorized!(for (number, terms) in own.zip(terms.chunks_exact(known.stride())) {
-                known.for_each_open(terms, cut_offs[number], |at| open.push((number, at, 0.0)));
+                let Some(bits) = known.open(terms, cut_offs[number]) else { continue };
+                // Empty words are overwritten, because a branch on each would be mispredicted.
+                for (at, bits) in bits.into_iter().enumerate() {
+                    words[count] = (number, 64 * at, bits);
+                    count += usize::from(bits != 0);
+                }
             });
+            for &mut (number, start, mut bits) in &mut words[..count] {
+                while bits != 0 {
+                    open.push((number, start + bits.trailing_zeros() as usize, 0.0));
+                    bits &= bits - 1;
+                }
+            }
             // Measured apart from the selections, so that one distance need not wait for the last.
             vectorized!({
                 for (number, at, distance) in &mut open {
