@@ -59,12 +59,7 @@ pub fn finish_block(basis: MatRef<f64>, vectors: &mut [f64], mut lengths: Vec<f6
 fn orthonormalize_within(vectors: &mut [f64], rows: usize, lengths: &[f64], random: &mut fastrand::Rng) -> bool {
     let mut safe = true;
     for (index, &before) in lengths.iter().enumerate() {
-        let (earlier, rest) = vectors.split_at_mut(index * rows);
-        let vector = &mut rest[..rows];
-        for earlier in earlier.chunks_exact(rows) {
-            let along = dot(earlier, vector);
-            vector.iter_mut().zip(earlier).for_each(|(value, earlier)| *value -= along * earlier);
-        }
+        let (vector, later) = vectors[index * rows..].split_at_mut(rows);
         let mut length = dot(vector, vector).sqrt();
         safe &= length > SAFE_LENGTH * before;
         if length <= LOST_LENGTH * before || length < 1e-150 {
@@ -73,6 +68,11 @@ fn orthonormalize_within(vectors: &mut [f64], rows: usize, lengths: &[f64], rand
         }
         let factor = 1.0 / length;
         vector.iter_mut().for_each(|value| *value *= factor);
+        // Taken from all later vectors at once, so that no dot product waits for the last.
+        for later in later.chunks_exact_mut(rows) {
+            let along = dot(vector, later);
+            later.iter_mut().zip(&*vector).for_each(|(value, own)| *value -= along * own);
+        }
     }
     safe
 }

@@ -105,8 +105,10 @@ pub(super) fn add_vector_sums(panel: &[Line], sums: &mut Line) {
         for (half, word) in halves.iter_mut().zip(line.0) {
             *half += (word & 0x00ff_00ff) + ((word >> 8) & 0x00ff_00ff);
         }
+        // Otherwise the optimiser vectorises across the lines, and gathers each lane's words.
+        std::hint::black_box(());
     }
-    for (sum, half) in sums.0.iter_mut().zip(halves) {
+    for (sum, half) in sums.0.iter_mut().zip(std::hint::black_box(halves)) {
         *sum += (half & 0xffff) + (half >> 16);
     }
 }
