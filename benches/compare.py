@@ -25,6 +25,7 @@ from harness import (
     peak_memory,
     row,
     run_sections,
+    steadily_timed,
     subspace_sine,
     timed,
 )
@@ -160,10 +161,9 @@ def batches() -> None:
             return features if call == "transform" else peer.inverse_transform(features)
 
         for call, targets in (("transform", (1.2, 2)), ("reconstruct", (None, 1.5))):
-            # Its large temporary arrays can meet memory that a virtual machine must first fetch from its host.
-            seconds, cells = min(timed(partial(theirs, call))[0] for _ in range(4)), []
+            seconds, cells = steadily_timed(partial(theirs, call))[0], []
             for model, target, tolerance in zip(models, targets, (1e-8, 1e-2), strict=True):
-                ours, result = timed(partial(getattr(model, call), rows))
+                ours, result = steadily_timed(partial(getattr(model, call), rows))
                 assert np.abs(result[:500] - truths[call]).max() < tolerance
                 cells.append(f"{duration(ours)}, {against(seconds / ours, target)}")
             row(label(name, images, k), f"`{call}`", duration(seconds), *cells)

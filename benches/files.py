@@ -69,6 +69,20 @@ def loading() -> None:
             row(name, " × ".join(map(str, loaded.images.shape)), duration(ours), *peers)
 
 
+def tables() -> None:
+    heading("ORL as a CSV table of pixels", "Cells", "`load_faces`", "`numpy.loadtxt`")
+    images = faces("orl").images
+    with tempfile.TemporaryDirectory() as scratch:
+        file, header = Path(scratch, "faces.csv"), ",".join(["label", *(f"p{at}" for at in range(images[0].size))])
+        for kind, pixels in (("whole numbers", images), ("fractions", images / 255)):
+            rows = np.column_stack([np.arange(400) // 10, pixels.reshape(400, -1)])
+            np.savetxt(file, rows, "%.6g", ",", header=header, comments="")
+            ours, loaded = timed(partial(fp.load_faces, file))
+            seconds, values = timed(partial(np.loadtxt, file, delimiter=",", skiprows=1))
+            np.testing.assert_array_equal(loaded.images.reshape(400, -1), values[:, 1:])
+            row(kind, duration(ours), f"{duration(seconds)}, {against(seconds / ours, None)}")
+
+
 def models() -> None:
     heading("A recognizer with 50 eigenfaces of ORL", "", "Ours", "`cv2.face`, YAML")
     orl = faces("orl")
@@ -123,4 +137,4 @@ def commands() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [loading, models, commands])
+    run_sections(__doc__, [loading, tables, models, commands])

@@ -53,6 +53,13 @@ def timed(call: Callable[[], Any], budget: float = 0.6) -> tuple[float, Any]:
     return statistics.median(times), result
 
 
+def steadily_timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    """The best of four medians. Large arrays can meet memory that a virtual machine must first fetch from its host."""
+    earlier = min(timed(call)[0] for _ in range(3))
+    seconds, result = timed(call)
+    return min(earlier, seconds), result
+
+
 def status_bytes(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0])
 

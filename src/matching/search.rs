@@ -117,7 +117,8 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
         })?;
         for ((_, local), shared) in searches.into_iter().zip(&best[own]) {
             let mut shared = shared.lock().unwrap_or_else(PoisonError::into_inner);
-            local.entries.into_iter().for_each(|entry| shared.offer(entry));
+            let earlier = std::mem::replace(&mut *shared, local);
+            earlier.entries.into_iter().for_each(|entry| shared.offer(entry));
         }
         Ok(())
     })?;
