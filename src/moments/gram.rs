@@ -62,7 +62,7 @@ fn for_block_pairs(
 }
 
 /// Turns raw products `S` into `(N² Sᵢⱼ − N (Rᵢ + Rⱼ) + T) / N²`, with `R` the row sums and `T` their total.
-fn centre_exactly(products: &mut Matrix) -> Result<()> {
+pub(super) fn centre_exactly(products: &mut Matrix) -> Result<()> {
     // A product of two images is far below 2⁵².
     let whole = |product: f64| ((product + TO_LOW_BITS).to_bits() - TO_LOW_BITS.to_bits()) as i64;
     let n = products.nrows();

@@ -60,3 +60,13 @@ fn the_exact_gram_matrix_is_that_of_the_centred_images() {
     let actual = gram(&images, &mean(&images).unwrap(), None, Double).unwrap();
     assert!((actual - &expected).amax() < 1e-13 * expected.amax());
 }
+
+#[test]
+fn centring_products_is_exact_past_64_bits() {
+    // A constant added to every product is centred away.
+    let images = Matrix::from_iterator(9, 100, bytes(900, 5).into_iter().map(f64::from));
+    let [mut small, mut large] = [0.0, 2e15].map(|constant| images.tr_mul(&images).add_scalar(constant));
+    super::gram::centre_exactly(&mut small).unwrap();
+    super::gram::centre_exactly(&mut large).unwrap();
+    assert_eq!(small.lower_triangle(), large.lower_triangle());
+}

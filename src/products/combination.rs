@@ -10,6 +10,7 @@ use super::Centred;
 use super::digits::Rounding;
 use super::packing::{Packer, add_vector_sums};
 use crate::error::Result;
+use crate::images::Images;
 use crate::matrix::{contiguous, pieces, strips};
 use crate::memory::zeroed;
 use crate::simd::{Block, GROUP, Kernel, LANES, Line, STEPS, vectorized};
@@ -19,6 +20,8 @@ use crate::{threads, watch};
 const WIDTH: usize = GROUP * LANES;
 /// Pixels in a task.
 const STRIP: usize = 6 * WIDTH;
+/// The bias of two byte digits together, which is also their largest magnitude.
+const PAIR_BIAS: u32 = 0x8080;
 
 /// The weights of up to 16 sums, one a lane.
 struct Weights<const DIGITS: usize> {
@@ -30,8 +33,16 @@ struct Weights<const DIGITS: usize> {
     totals: [f64; LANES],
 }
 
-/// Adds to each column of `out` the sum of the images, weighted by that column of `loadings`. They must be bytes.
-pub fn add(kernel: Kernel, out: MatMut<f64>, data: Centred, loadings: MatRef<f64>) -> Result<()> {
+/// Adds to each column of `out` the sum of the images less the mean, weighted by that column of `loadings`.
+/// The images must be bytes.
+pub fn add(
+    kernel: Kernel,
+    out: MatMut<f64>,
+    images: Images,
+    mean: Option<&[f64]>,
+    loadings: MatRef<f64>,
+) -> Result<()> {
+    let data = Centred { images, mean, weights: None };
     match kernel.pixels_per_word {
         2 => add_digits::<3, 2>(kernel, out, data, loadings),
         _ => add_digits::<6, 4>(kernel, out, data, loadings),
@@ -45,12 +56,12 @@ fn add_digits<const DIGITS: usize, const PER_WORD: usize>(
     loadings: MatRef<f64>,
 ) -> Result<()> {
     // The sums are joined 16 bits of a weight at a time, which over a run of images must fit an `i32`.
-    let largest_product = (1 << 15) * 257 / 256 * kernel.offset.max(255 - kernel.offset) as usize;
+    let largest_product = (PAIR_BIAS * kernel.offset.max(255 - kernel.offset)) as usize;
     let run = ((i32::MAX as usize / largest_product) / 32 * 32).min(STEPS * PER_WORD);
     let (count, sums) = loadings.shape();
     let mut all: Vec<_> = pieces(0..sums, LANES).map(|_| Weights::<DIGITS>::default()).collect();
     threads::for_each(all.iter_mut().zip(pieces(0..sums, LANES)), |(weights, columns)| {
-        weights.cut::<PER_WORD>(loadings.get(.., columns), data.weights)
+        weights.cut::<PER_WORD>(loadings.get(.., columns))
     })?;
 
     let size = data.images.size;
@@ -59,26 +70,15 @@ fn add_digits<const DIGITS: usize, const PER_WORD: usize>(
         let mut blocks = [[Block::zeroed(); GROUP]; DIGITS];
         for images in pieces(0..count, run) {
             let packed = packer.pack(&kernel, &data.by_pixel(), pixels.clone(), images.clone())?;
-            let (stride, steps) =
-                (packed.len() / pixels.len().div_ceil(LANES), images.start / PER_WORD..images.end.div_ceil(PER_WORD));
-            // `biases` undo those of two byte digits. The kernel also takes `offset` from each pixel: the first
-            // run's `levels` give that back, and take the mean.
-            let (mut biases, mut levels) = ([Line::zeroed(); STRIP / LANES], [0.0; STRIP]);
-            if PER_WORD == 4 {
-                let taken = kernel.offset * (PER_WORD * steps.len()) as u32;
-                vectorized!(for (panel, sums) in packed.chunks(stride).zip(&mut biases) {
-                    add_vector_sums(panel, sums);
-                });
-                cast_slice_mut(&mut biases)
-                    .iter_mut()
-                    .for_each(|sum: &mut u32| *sum = taken.wrapping_sub(*sum).wrapping_mul(128 * 257));
-            }
+            let stride = packed.len() / pixels.len().div_ceil(LANES);
+            let steps = images.start / PER_WORD..images.end.div_ceil(PER_WORD);
+            let biases = biases(&kernel, packed, stride, steps.len());
+            // The kernel takes `offset` from each pixel. The first run gives that back, and takes the mean.
+            let mut levels = [0.0; STRIP];
             if images.start == 0 {
                 levels.fill(f64::from(kernel.offset));
-                levels
-                    .iter_mut()
-                    .zip(data.mean.map_or(&[][..], |mean| &mean[pixels.clone()]))
-                    .for_each(|(level, mean)| *level -= mean);
+                let mean = data.mean.map_or(&[][..], |mean| &mean[pixels.clone()]);
+                levels.iter_mut().zip(mean).for_each(|(level, mean)| *level -= mean);
             }
             for (weights, columns) in all.iter().zip(pieces(0..sums, LANES)) {
                 for (at, (group, own)) in packed.chunks(GROUP * stride).zip(pieces(0..pixels.len(), WIDTH)).enumerate()
@@ -102,6 +102,21 @@ fn add_digits<const DIGITS: usize, const PER_WORD: usize>(
     })
 }
 
+/// For each pixel, what undoes the biases of two neighbouring byte digits over so many steps.
+fn biases(kernel: &Kernel, panels: &[Line], stride: usize, steps: usize) -> [Line; STRIP / LANES] {
+    let mut biases = [Line::zeroed(); STRIP / LANES];
+    if kernel.pixels_per_word == 4 {
+        vectorized!(for (panel, sums) in panels.chunks(stride).zip(&mut biases) {
+            add_vector_sums(panel, sums);
+        });
+        let taken = kernel.offset * 4 * steps as u32;
+        for sum in cast_slice_mut::<_, u32>(&mut biases) {
+            *sum = taken.wrapping_sub(*sum).wrapping_mul(PAIR_BIAS);
+        }
+    }
+    biases
+}
+
 impl<const DIGITS: usize> Default for Weights<DIGITS> {
     fn default() -> Self {
         Self { panels: Vec::new(), units: [0.0; LANES], totals: [0.0; LANES] }
@@ -111,13 +126,11 @@ impl<const DIGITS: usize> Default for Weights<DIGITS> {
 impl<const DIGITS: usize> Weights<DIGITS> {
     const BITS: usize = 48 / DIGITS;
 
-    fn cut<const PER_WORD: usize>(&mut self, loadings: MatRef<f64>, factors: Option<&[f64]>) -> Result<()> {
+    fn cut<const PER_WORD: usize>(&mut self, loadings: MatRef<f64>) -> Result<()> {
         let steps = loadings.nrows().div_ceil(PER_WORD);
         let (mut rows, mut largest) = (zeroed::<[f64; LANES]>(steps, PER_WORD)?, [0.0f64; LANES]);
         for (lane, column) in loadings.col_iter().enumerate() {
-            for (image, (row, loading)) in rows.iter_mut().zip(column.iter()).enumerate() {
-                row[lane] = loading * factors.map_or(1.0, |factors| factors[image]);
-            }
+            rows.iter_mut().zip(column.iter()).for_each(|(row, &loading)| row[lane] = loading);
         }
         self.panels = zeroed(DIGITS, steps)?;
         vectorized!({
@@ -148,8 +161,7 @@ impl<const DIGITS: usize> Weights<DIGITS> {
         Ok(())
     }
 
-    /// Adds the sums to `out`, from those of their digits. Each pixel also gains its level times
-    /// the weights' total.
+    /// Adds the sums to `out`, from those of their digits. Each pixel also gains its level times the weights' total.
     #[inline(always)]
     fn join(&self, blocks: &[[Block; GROUP]; DIGITS], biases: &[Line; GROUP], levels: &[f64; WIDTH], out: MatMut<f64>) {
         for (lane, column) in out.col_iter_mut().enumerate().take(LANES) {
@@ -169,8 +181,8 @@ impl<const DIGITS: usize> Weights<DIGITS> {
             };
             for (panel, line) in lines.iter_mut().enumerate() {
                 let mut entries = *line;
-                for at in 0..LANES {
-                    entries[at] += sum(panel, at);
+                for (at, entry) in entries.iter_mut().enumerate() {
+                    *entry += sum(panel, at);
                 }
                 *line = entries;
             }

@@ -98,7 +98,8 @@ fn every_kernel_multiplies_vectors_where_they_lie() {
     for (length, floor) in [(0, 0), (1, 0), (63, 0), (64, 0), (65, 0), (1000, 0), (FLUSH_DEPTH, 255)] {
         let values: Vec<u8> = bytes(5 * length + 4, 12).iter().map(|&byte| byte.max(floor)).collect();
         let (query, vectors) = (&values[..length], [1, 2, 3, 4].map(|at| &values[at * (length + 1)..]));
-        let expected = vectors.map(|vector| vector.iter().zip(query).map(|(&a, &b)| u32::from(a) * u32::from(b)).sum());
+        let expected =
+            vectors.map(|vector| vector.iter().zip(query).map(|(&a, &b)| u32::from(a) * u32::from(b)).sum::<u32>());
         for kernel in Kernel::available() {
             assert_eq!(kernel.dots(vectors, query), expected, "{} at {length}", kernel.name);
         }
@@ -148,13 +149,12 @@ fn combinations_give_the_float_product() {
     for (sums, count, size) in [(1, 1, 1), (0, 5, 9), (17, 49, 513), (100, 165, 97), (3, 1100, 20), (36, 513, 48)] {
         let (pixels, mut loadings) = (bytes(count * size, 8), uniform(count, sums, 9));
         loadings.column_iter_mut().skip(2).take(1).for_each(|mut column| column.fill(0.0));
-        let (mean, weights) = (uniform(size, 1, 10).add_scalar(100.0), uniform(count, 1, 11));
-        let centred = Matrix::from_fn(size, count, |i, j| (f64::from(pixels[j * size + i]) - mean[i]) * weights[j]);
+        let (images, mean) = (Images::new(&pixels, size), uniform(size, 1, 10).add_scalar(100.0));
+        let centred = Matrix::from_fn(size, count, |i, j| f64::from(pixels[j * size + i]) - mean[i]);
         let expected = (centred * &loadings).add_scalar(1.0);
-        let data = Centred::new(Images::new(&pixels, size), mean.as_slice()).weighted(Some(weights.as_slice()));
         for kernel in Kernel::available() {
             let mut out = Matrix::repeat(size, sums, 1.0);
-            combination::add(kernel, view_mut(&mut out), data, view(&loadings)).unwrap();
+            combination::add(kernel, view_mut(&mut out), images, Some(mean.as_slice()), view(&loadings)).unwrap();
             assert!((out - &expected).norm() <= 2e-14 * expected.norm(), "{} at {size}", kernel.name);
         }
     }
@@ -167,7 +167,7 @@ fn the_largest_digits_of_a_combination_do_not_wrap() {
     let (pixels, loadings) = ([255u8, 0].repeat(1024), Matrix::from_fn(1024, 3, |i, j| lowest[j * i.min(1)]));
     for kernel in Kernel::available() {
         let mut out = Matrix::zeros(2, 3);
-        combination::add(kernel, view_mut(&mut out), Images::new(&pixels, 2).into(), view(&loadings)).unwrap();
+        combination::add(kernel, view_mut(&mut out), Images::new(&pixels, 2), None, view(&loadings)).unwrap();
         assert!((out - Matrix::from_vec(2, 1, vec![255.0, 0.0]) * loadings.row_sum()).amax() < 1e-9, "{}", kernel.name);
     }
 }

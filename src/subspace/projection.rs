@@ -61,8 +61,10 @@ fn project_one(image: &[f64], basis: Images, features: &mut [f64]) -> Result<()>
 
 /// Adds to each column of `out` the sum of the images, weighted by that column of `loadings`.
 pub fn back_project(data: Centred, loadings: MatRef<f64>, precision: Precision, out: MatMut<f64>) -> Result<()> {
-    if data.images.bytes().is_some() && data.images.count >= FEWEST_FOR_DIGITS && Kernel::best().outruns_floats() {
-        return combination::add(Kernel::best(), out, data, loadings);
+    // Weights can differ so widely that the largest would leave the others few digits.
+    let is_plain = data.images.bytes().is_some() && data.weights.is_none();
+    if is_plain && data.images.count >= FEWEST_FOR_DIGITS && Kernel::best().outruns_floats() {
+        return combination::add(Kernel::best(), out, data.images, data.mean, loadings);
     }
     let loadings = copy_of(loadings)?;
     let loadings = Centred::from(Images::new(loadings.as_slice(), loadings.nrows()));

@@ -44,7 +44,7 @@ def evident_run_length(rows: Array, candidates: Sequence[int] | None = None) -> 
     @cache
     def contrast(lag: int) -> float:
         # Row by row, which stays in the cache.
-        return float(np.mean([np.abs(row[lag:] - row[:-lag]).sum() for row in sample])) / (pixels - lag)
+        return float(np.mean([np.abs(row[lag:] - row[:-lag]).sum() for row in sample]) / (pixels - lag))
 
     best = min((length for length in lengths if 2 < length < pixels - 2), key=contrast, default=None)
     return best if best and contrast(best) < _CLEAR_DIP * min(contrast(best - 2), contrast(best + 2)) else None
