@@ -195,7 +195,7 @@ def test_loading_gives_each_photographs_subject(folder):
 def write_video(path, pictures, rate=10):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate, options={"crf": "5"})
-        stream.width, stream.height = pictures[0].size
+        stream.cctx.width, stream.cctx.height = pictures[0].size
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())

@@ -39,11 +39,7 @@ def _av() -> Any:
 
 
 def _open(path: Path) -> Any:
-    return _av().open(
-        f"file:{path}",
-        options={"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"},
-        metadata_errors="ignore",
-    )
+    return _av().open(path, options={"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"})
 
 
 def frames(path: Path) -> Iterator[Frame]:
@@ -53,7 +49,9 @@ def frames(path: Path) -> Iterator[Frame]:
         if not container.streams.video:
             raise EOFError("it has no pictures")
         stream, start, count = container.streams.video[0], None, 0
-        limits.check_pixels(str(path), stream.height, stream.width)
+        if stream.cctx is None:
+            raise EOFError("its pictures are in a format that FFmpeg does not know")
+        limits.check_pixels(str(path), stream.cctx.height, stream.cctx.width)
         length = (container.duration or 0) / av.time_base
         # One converter serves all frames: making it costs more than using it.
         converter, aspect = av.video.reformatter.VideoReformatter(), stream.sample_aspect_ratio or 1
@@ -80,7 +78,7 @@ def comment_of(path: Path) -> str:
 def video_writer(path: Path, comment: str) -> Iterator[Any]:
     """Gives a call that adds a ``Frame`` to a silent MP4 file."""
     av, last_tick = _av(), -1
-    with av.open(f"file:{path}", "w", format="mp4") as container:
+    with av.open(path, "w", format="mp4") as container:
         container.metadata["comment"] = comment
 
         def write(frame: Frame) -> None:
@@ -88,8 +86,8 @@ def video_writer(path: Path, comment: str) -> Iterator[Any]:
             if not container.streams.video:
                 stream = container.add_stream("libx264", options={"preset": "ultrafast"})
                 # The colour planes are half the size, so the sides must be even.
-                stream.width, stream.height = (side + side % 2 for side in frame.picture.size)
-                stream.codec_context.time_base = _CLOCK
+                stream.cctx.width, stream.cctx.height = (side + side % 2 for side in frame.picture.size)
+                stream.cctx.time_base = _CLOCK
             encoded = av.VideoFrame.from_image(frame.picture)
             last_tick = max(last_tick + 1, round(frame.time / _CLOCK))
             encoded.pts, encoded.time_base = last_tick, _CLOCK
