@@ -134,7 +134,7 @@ def upkeep() -> None:
 
     singly, together = (timed(partial(enrol_and_ask, step))[0] for step in (1, 200))
     row("200 enrolments in one call, then a query", duration(together))
-    row("The same one by one (at most 2 times as long)", f"{duration(singly)}, {singly / together:.1f} times")
+    row("The same one by one (at most 2 times as long)", f"{duration(singly)}, {singly / together:.2f} times")
     row("`evaluate` with `loo`", duration(timed(partial(fp.evaluate, fp.FaceRecognizer(), images, people, "loo"))[0]))
     with tempfile.TemporaryDirectory() as folder:
         fp.save(fp.FaceRecognizer().fit(images, people), file := Path(folder, "model"))

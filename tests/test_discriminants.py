@@ -159,3 +159,15 @@ def test_screening_loses_no_best_match(people, length, most_sampled, spread):
 def test_byte_products_do_not_wrap(count):
     templates = np.full((count, 70_000), 255, np.uint8)
     assert (_core.byte_products(templates, templates) == 69_999 * 255**2).all()
+
+
+@pytest.mark.parametrize("n_filters", [(12, 6), (7, 3), (5, 8)])
+def test_pcanet_describes_a_lone_image_as_in_a_batch(drawn, n_filters):
+    model, images = fp.PCANet(n_filters).fit(drawn.images), drawn.images[:12]
+    fp.set_num_threads(3)
+    try:
+        for describe in (model.transform, lambda images: model._fitted.byte_templates(Stack(images))):
+            parts = [describe(images[start:end]) for start, end in ((0, 1), (1, 3), (3, 12))]
+            np.testing.assert_array_equal(np.concatenate(parts), describe(images))
+    finally:
+        fp.set_num_threads(None)

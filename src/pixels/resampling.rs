@@ -20,8 +20,11 @@ pub struct Resampling {
 fn weights(from: usize, to: usize) -> Result<Matrix> {
     let (scale, mut weights) = (from as f64 / to as f64, zeros(to, from)?);
     for (i, mut row) in weights.row_iter_mut().enumerate() {
-        for (j, weight) in row.iter_mut().enumerate() {
-            *weight = (1.0 - ((j as f64 + 0.5) - (i as f64 + 0.5) * scale).abs() / scale.max(1.0)).max(0.0);
+        let (centre, radius) = ((i as f64 + 0.5) * scale, scale.max(1.0));
+        let near = (centre - radius) as usize..from.min((centre + radius).ceil() as usize);
+        let mut row = row.columns_range_mut(near.clone());
+        for (j, weight) in near.zip(row.iter_mut()) {
+            *weight = (1.0 - (j as f64 + 0.5 - centre).abs() / radius).max(0.0);
         }
         row /= row.sum();
     }

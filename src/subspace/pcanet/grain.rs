@@ -13,7 +13,7 @@ const FAR_FRACTION: usize = 8;
 const FLATNESS_POWER: i32 = 6;
 
 /// Pairs of pixels with equal codes, and all pairs: for neighbours, and for distant pixels.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Agreement([(usize, usize); 2]);
 
 impl Agreement {
@@ -35,9 +35,12 @@ impl Agreement {
         });
     }
 
-    /// In 0…1, and 0 for a blank frame.
-    pub fn grain(&self) -> f64 {
-        let [near, far] = self.0.map(|(equal, all)| equal as f64 / all.max(1) as f64);
+    /// From the counts in all of a picture's maps. In 0…1, and 0 for a blank frame.
+    pub fn grain(counts: &[Self]) -> f64 {
+        let [near, far] = [0, 1].map(|lag| {
+            let (equal, all) = counts.iter().map(|own| own.0[lag]).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+            equal as f64 / all.max(1) as f64
+        });
         near * (1.0 - far).powi(FLATNESS_POWER)
     }
 }

@@ -19,7 +19,7 @@ use crate::products::vectors::TO_LOW_BITS;
 use crate::{threads, watch};
 use codes::Coder;
 use grain::Agreement;
-use plane::{Bank, Layout, Plane};
+use plane::{Bank, FILTERS, Layout, Plane};
 use scatter::LagSums;
 
 /// A code is one byte.
@@ -165,35 +165,40 @@ impl Network<'_> {
         grain: Option<&(dyn Fn(f64) -> T + Sync)>,
     ) -> Result<()> {
         let (features, maps) = (self.feature_count(pooling)?, self.first.len() / self.taps());
-        let (first, coder) = (Bank::new(self.first, self.layout()), Coder::new(self.second, self.layout()));
+        let (map_len, image_len) = (features / maps, features + usize::from(grain.is_some()));
+        // Maps are independent, so threads can share those of a lone image. Each then resamples it for itself.
+        let task_maps = if images.count < threads::count() { FILTERS } else { maps };
+        let banks: Vec<_> =
+            self.first.chunks(task_maps * self.taps()).map(|filters| Bank::new(filters, self.layout())).collect();
+        let coder = Coder::new(self.second, self.layout());
         // The mirrored image's response is this one's, mirrored, and negated by each odd filter.
         let odd_second = self.antisymmetric(self.second);
         let negated = |odd_first| odd_second.iter().rfold(0, |bits, &odd| 2 * bits + u8::from(odd != odd_first));
         let negated: Vec<u8> = self.antisymmetric(self.first).into_iter().map(negated).collect();
-        watch::stage("Filtering", images.count as f64);
-        let tasks = out.chunks_exact_mut(features + usize::from(grain.is_some())).enumerate();
+        let mut agreements = vec![Agreement::default(); images.count * banks.len()];
+        watch::stage("Filtering", agreements.len() as f64);
+        let shares: Vec<_> =
+            out.chunks_exact_mut(image_len).flat_map(|out| out[..features].chunks_mut(task_maps * map_len)).collect();
         threads::for_each_with(
-            tasks,
-            |(buffers, codes, counts): &mut (Scratch, codes::Buffers, Vec<pooling::Histogram>), (index, out)| {
-                let mut agreement = Agreement::default();
-                self.for_each_map(&first, images, index, buffers, |map, plane| {
-                    let codes = coder.encode(plane, negated[map], codes)?;
+            shares.into_iter().zip(&mut agreements).enumerate(),
+            |(buffers, codes, counts): &mut (Scratch, codes::Buffers, Vec<pooling::Histogram>),
+             (task, (out, agreement))| {
+                let (index, bank) = (task / banks.len(), task % banks.len());
+                self.for_each_map(&banks[bank], images, index, buffers, |map, plane| {
+                    let codes = coder.encode(plane, negated[bank * task_maps + map], codes)?;
                     if grain.is_some() {
                         agreement.count(codes[0], coder.stride(), self.resampling.shape());
                     }
-                    pooling.pool(
-                        codes,
-                        coder.stride(),
-                        counts,
-                        &feature,
-                        &mut out[map * features / maps..][..features / maps],
-                    )
+                    pooling.pool(codes, coder.stride(), counts, &feature, &mut out[map * map_len..][..map_len])
                 })?;
-                if let Some(grain) = grain {
-                    out[features] = grain(agreement.grain());
-                }
                 watch::advance(1)
             },
-        )
+        )?;
+        if let Some(grain) = grain {
+            for (out, agreements) in out.chunks_exact_mut(image_len).zip(agreements.chunks(banks.len())) {
+                out[features] = grain(Agreement::grain(agreements));
+            }
+        }
+        Ok(())
     }
 }

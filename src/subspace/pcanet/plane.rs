@@ -8,7 +8,7 @@ use crate::simd::vectorized;
 
 /// Positions and filters computed together; their sums fit the registers of AVX2.
 pub(super) const LANES: usize = 8;
-const FILTERS: usize = 6;
+pub(super) const FILTERS: usize = 6;
 
 /// Rows follow one another at the padded width, so a tap is a fixed offset and a convolution is one
 /// long run. Its results in the border's columns are never read.
