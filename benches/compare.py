@@ -71,7 +71,7 @@ def eigenfaces() -> None:
         *libraries,
         "Our memory / limit",
     )
-    ratios = []
+    ratios, skews = [], []
     for name, images, k in workloads():
         small = len(images) <= 400
         ours, components = timed(partial(fit, images, k))
@@ -89,6 +89,7 @@ def eigenfaces() -> None:
         memory = peak_memory(partial(fit, images, k)) - components.nbytes
         limit = 16 * min(len(images), images[0].size) ** 2 + 64 * MB
         ratios.append(single[0] / ours)
+        skews.append(np.abs(components @ components.T - np.eye(k)).max())
         row(
             label(name, images, k),
             f"{duration(ours)}, {error:.0e}",
@@ -98,6 +99,7 @@ def eigenfaces() -> None:
             f"{memory / MB:.0f} / {limit / MB:.0f} MB" + (" (**over**)" if memory > limit else ""),
         )
     print(f"\nGeometric mean against NumPy f32: {against(statistics.geometric_mean(ratios), 2)}.")
+    print(f"Our components are orthonormal to within {max(skews):.0e}.")
 
 
 def headline() -> None:

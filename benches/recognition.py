@@ -142,13 +142,14 @@ def upkeep() -> None:
 
 
 def growth() -> None:
-    heading("Ten times as much, with the default recognizer", "Work", "600 pictures", "6,000 pictures")
+    counts = 150, 1500, 15_000
+    heading("Ten times as much, with the default recognizer", "Work", *(f"{count:,} pictures" for count in counts))
     costs: dict[str, list[str]] = defaultdict(list)
-    for count in (600, 6000):
+    for count in counts:
         images, people = crops(count, 50, 41, shrink=2), np.arange(count) // 6
         fitted = fp.FaceRecognizer().fit(images, people)
 
-        def enrol(images: Array = images, fitted: fp.FaceRecognizer = fitted) -> None:
+        def enrol(images: Array, fitted: fp.FaceRecognizer = fitted) -> None:
             recognizer = copy.copy(fitted)
             for number, image in enumerate(images):
                 recognizer.enroll(image[::-1], -1 - number)
@@ -157,7 +158,8 @@ def growth() -> None:
         for work, call in {
             "`fit`, six pictures per person": partial(fp.FaceRecognizer().fit, images, people),
             "`fit`, ten people": partial(fp.FaceRecognizer().fit, images, people % 10),
-            "As many enrolments again, one by one, then a query": enrol,
+            "One enrolment, then a query": partial(enrol, images[:1]),
+            "As many enrolments again, one by one, then a query": partial(enrol, images),
             "`verify` on as many pairs": partial(fitted.verify, images, images[::-1]),
         }.items():
             costs[work].append(f"{duration(timed(call)[0])}, {peak_memory(call) / 1e6:.0f} MB")
