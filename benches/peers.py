@@ -57,6 +57,8 @@ def numpy_twodpca(images: Array, k: int, side: str, dtype: type) -> list[Array]:
         lines -= lines.mean(axis=1, keepdims=True)
         lines = lines.reshape(height, count * width)
         bases.append(full_eigh(lines @ lines.T, k)[1][:, ::-1].T)
+        # So that the other side's copy can take this one's memory.
+        del lines
     if side != "left":
         lines = centred(images, dtype).reshape(count * height, width)
         bases.append(full_eigh(lines.T @ lines, k)[1][:, ::-1].T)
