@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from facepca_rs import reference
 from facepca_rs.recognition import whitened
+from facepca_rs.recognition.gallery import Gallery
 from facepca_rs.recognition.methods import METHODS
 from PIL import Image
 
@@ -319,3 +320,13 @@ def test_threads_lose_no_change(drawn, method):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(change, range(40, 100)))
     assert set(recognizer.labels_[40:]) == {f"p{index}" for index in range(40, 100, 2)}
+
+
+def test_a_gallery_of_many_single_enrolments_keeps_its_order_and_pickles():
+    numbers = np.arange(5000)
+    gallery = Gallery(numbers[:1], numbers[:1, None])
+    for number in range(1, len(numbers)):
+        before, gallery = gallery, gallery.extended(numbers[[number]], numbers[[number], None])
+    for whole in (pickle.loads(pickle.dumps(gallery)), gallery, before):
+        np.testing.assert_array_equal(whole.templates[:, 0], whole.labels)
+    assert (len(before), len(gallery), gallery.fitted) == (4999, 5000, 1)
