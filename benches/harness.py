@@ -19,6 +19,8 @@ import threadpoolctl
 from facepca_rs import _core
 from facepca_rs._base.types import Array
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 #: OpenBLAS's and OpenMP's threads spin for a while after a call, and would slow the next contender.
 PAUSE = 0.25
 

@@ -1,20 +1,13 @@
 """Photographs and video. Most tests use a finder of their own, and need no weights."""
 
-import hashlib
-import http.server
-import json
-import os
 import pickle
-import subprocess
-import sys
-import threading
 
 import av
 import facepca_rs as fp
 import numpy as np
 import pytest
 from facepca_rs import _core
-from facepca_rs.photos import finder, weights
+from facepca_rs.photos import finder
 from facepca_rs.photos.alignment import Alignment
 from facepca_rs.reference.warp import warp
 from hypothesis import given
@@ -68,7 +61,7 @@ def own_finder(monkeypatch):
 
 @pytest.fixture
 def yunet(data, monkeypatch):
-    monkeypatch.setenv(weights.VARIABLE, str(data / "models" / weights.FILE))
+    monkeypatch.setenv("FACEPCA_DETECTOR", str(data / "models"))
 
 
 @given(
@@ -298,63 +291,6 @@ def test_a_bad_list_of_pairs_says_why(folder, text, cause):
     (folder / "pairs.txt").write_text(text)
     with pytest.raises((ValueError, FileNotFoundError), match=cause):
         fp.evaluate_pairs(fp.FaceRecognizer(), "pairs.txt", folder="set")
-
-
-def test_wrong_or_missing_weights_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setenv(weights.VARIABLE, str(tmp_path / "yunet.onnx"))
-    with pytest.raises(FileNotFoundError, match=weights.VARIABLE):
-        fp.find_faces(photograph())
-    (tmp_path / "yunet.onnx").write_bytes(b"something else")
-    with pytest.raises(ValueError, match="SHA-256"):
-        fp.find_faces(photograph())
-    with pytest.raises(ValueError, match="not a YuNet model"):
-        fp.find_faces(photograph(), finder=tmp_path / "yunet.onnx")
-
-
-def test_without_the_extra_the_error_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.delenv(weights.VARIABLE, raising=False)
-    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(ModuleNotFoundError, match="'photos' extra"):
-        fp.find_faces(photograph())
-
-
-def test_the_weights_are_fetched_once(tmp_path, symlinks):
-    content, requests = b"stands in for the weights", []
-
-    class Hub(http.server.BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            requests.append(self.path)
-            self.send_response(200 if is_up and self.path.endswith(weights.FILE) else 403)
-            for name, value in {"ETag": '"e"', "X-Repo-Commit": "a" * 40, "Content-Length": len(content)}.items():
-                self.send_header(name, str(value))
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(content)
-
-    code = f"""
-from facepca_rs.photos import weights
-weights.SHA256 = {json.dumps(hashlib.sha256(content).hexdigest())}
-print(weights.default_weights(None).decode())"""
-    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        hub = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_HOME": str(tmp_path),
-            "NO_PROXY": "127.0.0.1",
-        }
-        own = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-        outcomes = []
-        for is_up in (False, True, False):  # noqa: B007 - the handler reads it
-            requests.clear()
-            run = subprocess.run(
-                [sys.executable, "-c", code], env=own | hub, capture_output=True, text=True, timeout=100
-            )
-            outcomes.append((run.stdout.strip() or run.stderr.splitlines()[-1], bool(requests)))
-        server.shutdown()
-    assert f"set {weights.VARIABLE}" in outcomes[0][0]
-    assert outcomes[1:] == [(content.decode(), True), (content.decode(), False)]
 
 
 def test_yunet_finds_the_marked_faces_and_no_others(data, yunet):

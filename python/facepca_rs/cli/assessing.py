@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from .._base.atomic import write_atomically
 from .._base.errors import blaming
 from .._core import InputError
 from ..photos.recognizer import PhotoRecognizer
 from ..pictures.naming import Skipped
 from ..recognition.methods import METHODS
 from ..recognition.recognizer import FaceRecognizer
-from ..storage.atomic import write_atomically
 from . import data as reading
 from . import files, options, scores, terminal
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from PIL import Image
 
+from .._base.atomic import check_writable, write_atomically
 from ..photos.recognizer import PhotoRecognizer
 from ..recognition.recognizer import FaceRecognizer
-from ..storage.atomic import check_writable, write_atomically
 from ..storage.models import load, save
 
 Recognizer = FaceRecognizer | PhotoRecognizer

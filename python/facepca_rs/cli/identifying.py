@@ -9,6 +9,7 @@ from PIL import Image
 from typer import Argument, BadParameter, Option
 
 from .._base import progress
+from .._base.atomic import replacing
 from .._base.errors import blaming
 from .._base.threads import get_num_threads
 from ..datasets.unlabelled import find_images
@@ -17,7 +18,6 @@ from ..photos.finder import detector_of, one_picture
 from ..photos.recognizer import Match, PhotoRecognizer
 from ..pictures.parallel import map_in_order
 from ..recognition.recognizer import FaceRecognizer
-from ..storage.atomic import replacing
 from . import data as reading
 from . import files, options, terminal
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..storage.atomic import write_atomically
+from .._base.atomic import write_atomically
 
 _PROBES = "method,fold,picture,person,match,matched_person,distance,rank,correct,accepted"
 _PAIRS = "method,fold,first,second,same,distance,threshold,correct"

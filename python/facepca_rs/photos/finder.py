@@ -13,8 +13,7 @@ from .._base.types import Array
 from ..pictures.decoding import picture_of
 from ..pictures.naming import named_pictures
 from .alignment import Alignment
-from .weights import FILE, configured_copy, default_weights
-from .yunet import Detections, YuNet
+from .yunet import WEIGHTS, Detections, YuNet
 
 #: None for the default, the path of a YuNet model, or a callable as ``find_faces`` describes it.
 Finder = str | os.PathLike[str] | Callable[[Array], Any] | None
@@ -61,7 +60,7 @@ def faces_in(picture: Image.Image, detector: Detector, alignment: Alignment) -> 
 
 def detector_of(finder: Finder) -> Detector:
     if finder is None:
-        return _default(configured_copy())
+        return _default(WEIGHTS.own_copy)
     if isinstance(finder, str | os.PathLike):
         return _from_weights(os.fspath(finder), Path(finder).expanduser().read_bytes())
     if not callable(finder):
@@ -71,7 +70,7 @@ def detector_of(finder: Finder) -> Detector:
 
 @functools.cache
 def _default(copy: str | None) -> YuNet:
-    return YuNet(FILE, default_weights(copy))
+    return YuNet(WEIGHTS.file, WEIGHTS.read())
 
 
 _from_weights = functools.lru_cache(maxsize=4)(YuNet)

@@ -8,8 +8,18 @@ from PIL import Image
 from .._base.errors import blaming
 from .._base.extras import needs_extra
 from .._base.types import Array
+from ..networks.runtime import onnx_runtime
+from ..networks.weights import Weights
 from .alignment import MIRRORED, Alignment
 
+#: MIT licence.
+WEIGHTS = Weights(
+    "opencv/face_detection_yunet",
+    "face_detection_yunet_2023mar.onnx",
+    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    232_589,
+    "FACEPCA_DETECTOR",
+)
 #: The network has a head for each of these cell sizes, and takes pictures of whole cells.
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
@@ -37,9 +47,9 @@ class Detections(NamedTuple):
 
 class YuNet:
     def __init__(self, name: str, weights: bytes) -> None:
+        onnxruntime = onnx_runtime()
         with needs_extra("photos", "Finding faces"):
             import onnx
-            import onnxruntime
 
         options = onnxruntime.SessionOptions()
         # Pictures are shared out among our threads instead, so that their number changes no result.

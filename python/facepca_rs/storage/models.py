@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
+from .._base.atomic import write_atomically
 from .._base.estimator import Estimator
 from ..photos.recognizer import PhotoRecognizer
 from ..recognition.recognizer import FaceRecognizer
 from . import container
-from .atomic import write_atomically
 from .features import read_features, write_features
 from .fields import Fields
 from .photos import read_photos, write_photos

@@ -1,0 +1,1 @@
+"""Pretrained networks: their weights, and the runtime that runs them."""
