@@ -1,4 +1,4 @@
-"""The default recognizer's accuracy, strangers and speed, beside OpenCV's and scikit-learn's on the same splits."""
+"""The default recognizer's accuracy and speed, beside OpenCV's and scikit-learn's on the same splits."""
 
 import copy
 import tempfile
@@ -16,7 +16,6 @@ from harness import against, crops, duration, faces, heading, peak_memory, row, 
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from strangers import many_pictures, no_faces, one_camera, other_features, two_cameras
 
 SPLITS = 10
 #: Name, path, training pictures per person.
@@ -168,6 +167,4 @@ def growth() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(
-        __doc__, [accuracy, one_camera, many_pictures, two_cameras, other_features, no_faces, speed, upkeep, growth]
-    )
+    run_sections(__doc__, [accuracy, speed, upkeep, growth])

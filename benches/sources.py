@@ -1,6 +1,7 @@
 """Face sets from many cameras, at 64 × 64 unless their name says otherwise, and seeded draws of galleries from them."""
 
 import functools
+import io
 from typing import NamedTuple
 
 import facepca_rs as fp
@@ -18,6 +19,10 @@ NARROW = ", 64 × 40"
 #: No constant or design was chosen with this one.
 LEFT_OUT = "LFW, other people"
 NAMES = (*_FILES, *_PHOTOGRAPHS, "ORL blurred", "ORL darkened", "ORL loose")
+#: Everyone of LFW, for galleries of hundreds.
+CROWD = "LFW, everyone"
+#: After a name and a plus, each of these gives that source as an odd camera would. The rule was fitted with the first.
+ODD_CAMERAS, UNSEEN_CAMERAS = ("oval mask", "sunglasses", "dim"), ("mouth bar", "coarse JPEG", "frame", "16 pixels")
 
 
 class Source(NamedTuple):
@@ -41,6 +46,9 @@ def _distinct(name: str, images: Array, labels: Array) -> Source:
 
 @functools.cache
 def source(name: str) -> Source:
+    if " + " in name:
+        plain, camera = name.split(" + ")
+        return Source(through(camera, source(plain).images), source(plain).labels)
     if name.endswith(NARROW):
         images, labels = source(name.removesuffix(NARROW))
         return Source(np.array([Image.fromarray(image).resize((40, 64)) for image in images]), labels)
@@ -50,12 +58,14 @@ def source(name: str) -> Source:
         faces = fp.load_faces(data_folder() / _AT_OWN_SIZE[name])
     elif name in _PHOTOGRAPHS:
         faces = fp.load_faces(data_folder() / _PHOTOGRAPHS[name], size=SIZE, find_faces=True)
-    elif name == LEFT_OUT:
+    elif name == CROWD:
         faces = fp.load_faces(data_folder() / "photos/lfw", size=SIZE, find_faces=True)
-        names, counts = np.unique(faces.labels, return_counts=True)
-        others = [name for name in names[counts >= 6] if f"LFW {name}" not in source("LFW").labels]
-        kept = np.isin(faces.labels, others)
-        return _distinct("LFW", faces.images[kept], faces.labels[kept])
+        return _distinct("LFW", faces.images, faces.labels)
+    elif name == LEFT_OUT:
+        images, labels = source(CROWD)
+        names, counts = np.unique(labels, return_counts=True)
+        kept = np.isin(labels, np.setdiff1d(names[counts >= 6], source("LFW").labels))
+        return Source(images[kept], labels[kept])
     else:
         return Source(_altered(name, source("ORL").images), source("ORL").labels)
     return _distinct(name, faces.images, faces.labels)
@@ -71,20 +81,52 @@ def _altered(name: str, images: Array) -> Array:
     return np.array([Image.fromarray(image).resize(SIZE, Image.Resampling.BILINEAR) for image in whole])
 
 
-def draw(labels: Array, people: int | None, pictures: int, number: int, taken: Array | None = None) -> Draw:
+def through(camera: str, images: Array) -> Array:
+    y, x = np.ogrid[-1 : 1 : 1j * images.shape[1], -1 : 1 : 1j * images.shape[2]]
+    if camera == "dim":
+        return np.clip(0.15 * images + np.random.default_rng(0).normal(8, 3, images.shape), 0, 255).round().astype("u1")
+    if camera == "coarse JPEG":
+        files = [io.BytesIO() for _ in images]
+        for image, file in zip(images, files, strict=True):
+            Image.fromarray(image).save(file, "JPEG", quality=8)
+        return np.array([Image.open(file) for file in files])
+    if camera == "16 pixels":
+        return np.array([Image.fromarray(image).resize((16, 16)).resize(SIZE) for image in images])
+    covered, level = {
+        "oval mask": (x**2 + y**2 > 1, 0),
+        "sunglasses": (((abs(x) - 0.42) / 0.36) ** 2 + ((y + 0.22) / 0.22) ** 2 < 1, 15),
+        "mouth bar": ((y > 0.35) & (y < 0.75) & (abs(x) < 0.8), 200),
+        "frame": (np.maximum(abs(x), abs(y)) > 0.8, 255),
+    }[camera]
+    return np.where(covered, np.uint8(level), images)
+
+
+def jittered(image: Array, random: np.random.Generator) -> Array:
+    """The next frame of a webcam."""
+    moved = Image.fromarray(np.pad(image, 8, "edge")).rotate(
+        random.normal(0, 1.5), Image.Resampling.BILINEAR, translate=tuple(random.normal(0, 0.8, 2))
+    )
+    return np.clip(np.asarray(moved)[8:-8, 8:-8] + random.normal(0, 1, image.shape), 0, 255).round().astype(np.uint8)
+
+
+def draw(
+    labels: Array, people: int | None, pictures: int, number: int, taken: Array | None = None, most: int = 150
+) -> Draw:
     """Odd draws enrol each person's first pictures, and even ones random pictures.
 
     ``people=None`` enrols three quarters of them. The ``taken`` labels are enrolled from another source already.
     """
     random = np.random.default_rng([number, people or 0, pictures])
     free = np.flatnonzero(~np.isin(labels, [] if taken is None else taken))
-    names = random.permutation(np.unique(labels[free]))
+    names, counts = np.unique(labels[free], return_counts=True)
+    # Most people of the crowd have one picture.
+    names = random.permutation(names[counts >= pictures] if np.median(counts) < 3 else names)
     chosen = names[: people or len(names) * 3 // 4]
     own = [np.flatnonzero(labels == name) for name in chosen]
     own = [indices if number % 2 else random.permutation(indices) for indices in own]
     probes, strangers = np.concatenate([indices[pictures:] for indices in own]), free[~np.isin(labels[free], chosen)]
     gallery = np.concatenate([indices[:pictures] for indices in own])
-    return Draw(gallery, random.permutation(probes)[:100], random.permutation(strangers)[:150])
+    return Draw(gallery, random.permutation(probes)[: 2 * most // 3], random.permutation(strangers)[:most])
 
 
 def impostor_pairs(labels: Array, among: Array, count: int = 300) -> tuple[Array, Array]:

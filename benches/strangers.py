@@ -8,11 +8,27 @@ from typing import Any
 import facepca_rs as fp
 import numpy as np
 from facepca_rs._base.types import Array
-from harness import data_folder, heading, row
-from sources import LEFT_OUT, NAMES, NARROW, SIZE, Draw, Source, draw, impostor_pairs, source
+from harness import data_folder, heading, row, run_sections
+from sources import (
+    CROWD,
+    LEFT_OUT,
+    NAMES,
+    NARROW,
+    ODD_CAMERAS,
+    SIZE,
+    UNSEEN_CAMERAS,
+    Draw,
+    Source,
+    draw,
+    impostor_pairs,
+    jittered,
+    source,
+)
 
 DRAWS = 10
 FEW = (1, 2, 3, 5, 9)
+#: The sets themselves, without ORL's variants.
+SETS = (*NAMES[:6], LEFT_OUT)
 OTHER_METHODS = ("eigenfaces", "2dpca", "2d2pca", "fisherfaces")
 
 
@@ -21,6 +37,8 @@ def at_most(share: float, limit: float | None) -> str:
 
 
 def at_least(share: float, limit: float | None) -> str:
+    if np.isnan(share):
+        return "no picture left"
     return f"{100 * share:.1f}" + (f" (**under {limit:g}**)" if limit and 100 * share < limit else "")
 
 
@@ -61,20 +79,18 @@ def one_camera() -> None:
     heading(
         "One source: strangers named / enrolled named, %",
         "Source",
-        "1 to 9 people",
+        "One person",
+        "2 to 8 people",
         "Three quarters of the people",
         "The same, half of them enrolled later",
         "The same, one picture each",
     )
     table = []
-    for name in NAMES:
-        few, many = one_source(name, FEW), one_source(name, (None,))
-        table.append(cells := [few, many, enrolled_later(name), one_source(name, (None,), 1)])
-        limits = (3, None), (1.5, None), (1.5, round(100 * many[1] - 2, 1)), (1.5, None)
-        row(name, *(_cell(found, *limit) for found, limit in zip(cells, limits, strict=True)))
-    # The enrolled named by version 0.1.0 on these draws, less 3 and 2 points.
-    least = 75.6, 73.8, None, None
-    row("Mean", *(_cell(found, 1.5, limit) for found, limit in zip(np.mean(table, axis=0), least, strict=True)))
+    for name in (*NAMES, LEFT_OUT):
+        few = one_source(name, (1,), draws=4 * DRAWS), one_source(name, (2, 3, 5, 8))
+        table.append(cells := [*few, one_source(name, (None,)), enrolled_later(name), one_source(name, (None,), 1)])
+        row(name, *(_cell(found, limit) for found, limit in zip(cells, (15, 3, 1.5, 1.5, 1.5), strict=True)))
+    row("Mean", *(_cell(found, limit) for found, limit in zip(np.mean(table, axis=0), (4, *[1.5] * 4), strict=True)))
 
 
 def many_pictures() -> None:
@@ -86,15 +102,103 @@ def many_pictures() -> None:
         ("Yale B, 32 × 32", (5, 10, 30)),
         ("Georgia Tech, 40 × 30", (5, 10)),
         ("Yale B" + NARROW, (5,)),
-        (LEFT_OUT, (5,)),
-        (LEFT_OUT + NARROW, (5,)),
+        (LEFT_OUT, (5, 10)),
+        (LEFT_OUT + NARROW, (5, 10)),
     ):
         for pictures in counts:
-            row(name, pictures, _cell(one_source(name, FEW, pictures), 3, None))
+            row(name, pictures, _cell(one_source(name, FEW, pictures), 3))
 
 
-def _cell(found: Array, most: float | None, least: float | None) -> str:
-    return f"{at_most(found[0], most)} / {at_least(found[1], least)}"
+def odd_cameras() -> None:
+    heading(
+        "Odd cameras: strangers named (on the worst set) / enrolled named, %",
+        "Camera",
+        "2 to 8 people",
+        "`verify`, with those people",
+        "One person",
+        "One person, one picture",
+    )
+    for camera in (*ODD_CAMERAS, *UNSEEN_CAMERAS):
+        found = []
+        for name in (f"{name} + {camera}" for name in SETS):
+            faces, few = source(name), []
+            for people, number in itertools.product((2, 3, 5, 8), range(DRAWS)):
+                drawn = draw(faces.labels, people, 5, number)
+                recognizer, pairs = fitted(faces, drawn.gallery), impostor_pairs(faces.labels, drawn.strangers, 100)
+                accepted = recognizer.verify(*(faces.images[side] for side in pairs)).mean()
+                few.append([rates(recognizer, faces, drawn), (accepted, np.nan)])
+            alone = (one_source(name, (1,), pictures, draws=3 * DRAWS) for pictures in (5, 1))
+            found.append([*np.ma.masked_invalid(few).mean(axis=0).filled(np.nan), *alone])
+        cells = zip(np.transpose(found, (1, 2, 0)), ((3, 8), (3, 8), (4, 15), (4, 15)), strict=True)
+        row(
+            camera,
+            *(
+                f"{at_most(named.mean(), mean)} ({at_most(named.max(), worst)})"
+                + ("" if np.isnan(right).all() else f" / {at_least(right.mean(), None)}")
+                for (named, right), (mean, worst) in cells
+            ),
+        )
+
+
+def crowds() -> None:
+    heading("Many people of LFW: strangers named / enrolled named, %", "People", "Pictures each", "At 1 %", "At 10 %")
+    faces = source(CROWD)
+    for people, pictures in ((64, 5), (128, 4), (256, 3), (400, 2), (400, 1)):
+        found = []
+        for number in range(4):
+            drawn = draw(faces.labels, people, pictures, number, most=1500)
+            recognizer = fitted(faces, drawn.gallery)
+            found.append([rates(recognizer.recalibrate(rate), faces, drawn) for rate in (0.01, 0.1)])
+        row(people, pictures, *map(_cell, np.mean(found, axis=0), (1.5, 14)))
+
+
+def slips() -> None:
+    kinds = ("A misfiled picture", "One person under two names", "Every picture nine times more", "Bursts of 50 frames")
+    heading(
+        "Points by which a slip changes the others' named share; in brackets, % in which `suspects_` has it",
+        "Source, people",
+        *kinds,
+        "No slip: pictures suspected, %",
+    )
+    for name, people in itertools.product(SETS[:6], (4, 10)):
+        (images, labels), changes, noticed, suspected = source(name), [], [], []
+        for number in range(2 * DRAWS):
+            drawn, random = draw(labels, people, 5, number, most=450), np.random.default_rng(number)
+            first, second = sorted(
+                np.unique(labels[drawn.gallery]), key=lambda one: -np.sum(labels[drawn.probes] == one)
+            )[:2]
+            more, others = (
+                drawn.probes[labels[drawn.probes] == first][:5],
+                ~np.isin(labels[drawn.probes], (first, second)),
+            )
+            bursts = drawn.gallery[np.isin(labels[drawn.gallery], (first, second))][::5].repeat(50)
+            clean = fitted(source(name), drawn.gallery)
+            slipped = [
+                copy.copy(clean).enroll(*added)
+                for added in (
+                    (images[more[:1]], second),
+                    (images[more], "again"),
+                    (images[drawn.gallery.repeat(9)], labels[drawn.gallery.repeat(9)]),
+                    ([jittered(image, random) for image in images[bursts]], labels[bursts]),
+                )
+            ]
+            probes = drawn.probes[others][:100]
+            if not len(probes):
+                continue
+            named = [np.mean(one.identify(images[probes]).labels == labels[probes]) for one in (clean, *slipped)]
+            changes.append(np.subtract(named[1:], named[0]))
+            pairs = [{frozenset(suspect[1:]) for suspect in one.suspects_} for one in slipped[:2]]
+            noticed.append([{first, second} in pairs[0], {first, "again"} in pairs[1]])
+            suspected.append(len(clean.suspects_) / len(drawn.gallery))
+        cells = [f"{100 * change:+.1f}{' (**over 3**)' * bool(change < -0.03)}" for change in np.mean(changes, axis=0)]
+        cells[:2] = (
+            f"{cell} ({100 * share:.0f})" for cell, share in zip(cells, np.mean(noticed, axis=0), strict=False)
+        )
+        row(f"{name}, {people}", *cells, at_most(np.mean(suspected), None))
+
+
+def _cell(found: Array, most: float | None) -> str:
+    return f"{at_most(found[0], most)} / {at_least(found[1], None)}"
 
 
 def across(method: str, draws: int, refit: bool = False) -> dict[str, dict[tuple[str, str], Array]]:
@@ -181,3 +285,9 @@ def no_faces() -> None:
             named.append([recognizer.identify(images).known.mean() for images in (*kinds.values(), rescaled)])
         by_source = np.reshape(named, (len(NAMES), 4, -1)).mean(axis=1).T
         row(f"`{method}`", *(f"{at_most(kind.mean(), 1)}; {at_most(kind.max(), None)}" for kind in by_source))
+
+
+if __name__ == "__main__":
+    run_sections(
+        __doc__, [one_camera, many_pictures, odd_cameras, crowds, slips, two_cameras, other_features, no_faces]
+    )

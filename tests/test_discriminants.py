@@ -1,15 +1,10 @@
-"""Fisherfaces, PCANet and the within-person whitening against their plain twins."""
-
-from unittest import mock
+"""Fisherfaces and PCANet against their plain twins."""
 
 import facepca_rs as fp
 import numpy as np
 import pytest
-from facepca_rs import _core, reference
+from facepca_rs import reference
 from facepca_rs._base.stack import Stack
-from facepca_rs.recognition import whitened
-from facepca_rs.recognition.whitened import WhitenedScorer, Yardstick
-from facepca_rs.reference.recognition import whitened_distances
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from strategies import assert_close, assert_leaders_positive, has_gap, layouts, result_type, stacks, tolerance
@@ -81,7 +76,9 @@ def test_pcanet(shape, dtype, layout, options):
     assert_close(features, expected.transform(images), tolerance(images))
     grains = [[255 * expected.grain(image) ** 0.5] for image in images]
     unrounded = np.hstack([model._fitted.steps * expected.transform(images), grains]).clip(0, 255)
-    np.testing.assert_allclose(model._fitted.byte_templates(Stack(layout(images))), unrounded, rtol=0, atol=0.5 + 1e-9)
+    np.testing.assert_allclose(
+        np.column_stack(model._fitted.byte_features(Stack(layout(images)))), unrounded, rtol=0, atol=0.5 + 1e-9
+    )
 
 
 @pytest.mark.parametrize("faint", [0, 1e-12, 1e-8, 1e-6, 1e-4])
@@ -117,56 +114,12 @@ def test_pcanet_names_a_bad_parameter(drawn, options):
         fp.PCANet(**options).fit(drawn.images)
 
 
-@given(st.integers(1, 6), st.integers(1, 40), st.integers(2, 60), st.integers(1, 9), st.floats(0.3, 3))
-def test_the_default_distance(people, count, length, asked, unit):
-    random = np.random.default_rng([people, count, length])
-    labels = np.unique(random.integers(people, size=count), return_inverse=True)[1]
-    gallery = (random.integers(60, 140, (people, length))[labels] + random.integers(0, 50, (count, length))).astype(
-        "u1"
-    )
-    # Strangers, copies and near copies.
-    probes = np.vstack([random.integers(60, 190, (asked, length), "u1"), gallery[:2], gallery[-2:] + 3])
-    yardstick = Yardstick(1400 * unit * length, 120, 2 / max(unit, 1))
-    scorer = WhitenedScorer(gallery, labels, yardstick)
-    expected = whitened_distances(gallery, labels, probes, yardstick)
-    np.testing.assert_allclose(scorer.table(probes), expected, rtol=1e-6, atol=1e-7)
-    np.testing.assert_allclose(scorer.table(probes[:1]), expected[:1], rtol=1e-6, atol=1e-7)
-    np.testing.assert_allclose(scorer.paired(probes, gallery[[0] * len(probes)]), expected[:, 0], rtol=1e-6, atol=1e-7)
-
-
-@given(st.integers(1, 30), st.integers(2, 90), st.integers(2, 20), st.sampled_from([1, 3, 50]))
-def test_screening_loses_no_best_match(people, length, most_sampled, spread):
-    random = np.random.default_rng([people, length, most_sampled])
-    labels = np.unique(random.integers(people, size=120), return_inverse=True)[1]
-    gallery = (random.integers(60, 140, (people, length))[labels] + random.integers(0, spread, (120, length))).astype(
-        "u1"
-    )
-    gallery[100] = gallery[7]
-    probes = np.vstack([random.integers(60, 190, (8, length), "u1"), gallery[5:9], gallery[-4:] + 1])
-    with mock.patch.object(whitened, "MOST_SAMPLED", most_sampled):
-        scorer = WhitenedScorer(gallery, labels, Yardstick(1400 * length, 120, 2))
-    table = scorer.table(probes)
-    for probe, row, angles in zip(probes, table, scorer.ranking(table), strict=True):
-        (distance,), (index,) = (found[0] for found in scorer.nearest(probe[None], 1))
-        own = labels == labels[index]
-        np.testing.assert_allclose(
-            [angles[own].min(), distance, row[index]], [angles.min(), *[row[own].min()] * 2], 1e-7, 1e-9
-        )
-    assert "_rounded" in vars(scorer)
-
-
-@pytest.mark.parametrize("count", [1, 9])
-def test_byte_products_do_not_wrap(count):
-    templates = np.full((count, 70_000), 255, np.uint8)
-    assert (_core.byte_products(templates, templates) == 69_999 * 255**2).all()
-
-
 @pytest.mark.parametrize("n_filters", [(12, 6), (7, 3), (5, 8)])
 def test_pcanet_describes_a_lone_image_as_in_a_batch(drawn, n_filters):
     model, images = fp.PCANet(n_filters).fit(drawn.images), drawn.images[:12]
     fp.set_num_threads(3)
     try:
-        for describe in (model.transform, lambda images: model._fitted.byte_templates(Stack(images))):
+        for describe in (model.transform, lambda images: np.column_stack(model._fitted.byte_features(Stack(images)))):
             parts = [describe(images[start:end]) for start, end in ((0, 1), (1, 3), (3, 12))]
             np.testing.assert_array_equal(np.concatenate(parts), describe(images))
     finally:

@@ -103,7 +103,7 @@ def test_estimators(model, images, data):
 
 
 @given(
-    st.sampled_from(METHODS[:4]) | FEATURES,
+    st.sampled_from(list(METHODS)[:4]) | FEATURES,
     IMAGES,
     st.booleans(),
     st.sampled_from(["loo", "open:1", "kfold:2"]),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from facepca_rs import _core
 from facepca_rs.photos import finder
-from facepca_rs.photos.alignment import Alignment
+from facepca_rs.pictures.alignment import GREY_CROP, Alignment
 from facepca_rs.reference.warp import warp
 from hypothesis import given
 from hypothesis import strategies as st
@@ -76,7 +76,7 @@ def test_the_warp_equals_its_reference(shape, seed, scale):
 @pytest.mark.parametrize("scale", [1.9, 2.9, 9.3])
 def test_shrinking_does_not_alias(scale):
     stripes = Image.fromarray(np.resize(np.uint8([0, 255]), (900, 900)))
-    assert np.ptp(Alignment().crop(stripes, 30 + scale * LANDMARKS * (64, 80))) < 32
+    assert np.ptp(GREY_CROP.crop(stripes, 30 + scale * LANDMARKS * (64, 80))) < 32
 
 
 @pytest.mark.parametrize(("angle", "scale"), [(0, 1), (25, 2), (-70, 7)])
@@ -154,7 +154,7 @@ def test_a_person_left_with_no_picture_is_an_error(photos):
 @pytest.mark.parametrize("recognizer", [None, fp.FaceRecognizer(fp.Eigenfaces(5))], ids=repr)
 def test_a_model_file_keeps_the_alignment(tmp_path, recognizer):
     model = fp.PhotoRecognizer(recognizer, finder=grey_patches).fit(*portraits(range(4), range(3)))
-    model._state = model._state._replace(alignment=Alignment(eye_level=0.38))
+    model._state = model._state._replace(alignment=Alignment.frontal((80, 64), (0.42, 0.38), (0.353, 0.753)))
     fp.save(model, tmp_path / "m")
     loaded, picture = fp.load(tmp_path / "m").set_params(finder=grey_patches), photograph(*FACES[:2, 5])
     assert loaded.identify(picture) == model.identify(picture) and repr(loaded) == repr(model)

@@ -15,14 +15,13 @@ _Geometry: TypeAlias = tuple[int, int, int, int, bool]
 
 __all__ = [
     "InputError",
-    "RoundedEmbeddings",
+    "Whitened",
     "Whitening",
     "__version__",
     "accumulate",
     "apply_pcanet",
     "as_bytes",
     "as_float_sums",
-    "best_matches",
     "byte_products",
     "class_means",
     "distance_table",
@@ -41,6 +40,7 @@ __all__ = [
     "log_densities",
     "merge",
     "nearest",
+    "paired_byte_products",
     "paired_distances",
     "pcanet_sizes",
     "pcanet_templates",
@@ -51,10 +51,7 @@ __all__ = [
     "solve_eigenfaces",
     "solve_twodpca",
     "standardizing_weights",
-    "template_sizes",
     "warp",
-    "whitened_pairs",
-    "whitened_table",
 ]
 __version__: str
 
@@ -107,22 +104,22 @@ def pcanet_templates(
     grids: Sequence[tuple[int, int]],
     steps: float,
     out: Array,
-) -> None: ...
+) -> Array: ...
 def read_rows(
     lines: Sequence[tuple[int, str]], delimiter: int, is_pixel: Sequence[bool]
 ) -> tuple[Array, list[list[str]]]: ...
 def warp(picture: Array, matrix: Sequence[Sequence[float]], shape: tuple[int, int]) -> Array: ...
-def best_matches(known: tuple[Array, Array], table: Array) -> tuple[Array, Array]: ...
 def byte_products(gallery: Array, queries: Array) -> Array: ...
-def whitened_table(products: Array, gallery: Array, probes: Array) -> Array: ...
-def whitened_pairs(templates: Sequence[Array], embeddings: Sequence[Array]) -> Array: ...
+def paired_byte_products(a: Array, b: Array) -> Array: ...
 
 @final
-class RoundedEmbeddings:
-    def __new__(cls, embeddings: Array) -> RoundedEmbeddings: ...
-    def best_match(self, known: tuple[Array, Array], products: Array, probe: Array) -> tuple[float, int]: ...
+class Whitened:
+    def scales(self) -> Array: ...
+    def chosen(self, pictures: Sequence[int]) -> Whitened: ...
+    def table(self, probes: Whitened, products: Array) -> Array: ...
+    def paired(self, others: Whitened, products: Array) -> Array: ...
 
 @final
 class Whitening:
     def __new__(cls, gram: Array, people: Sequence[int], length: int, settings: Sequence[float]) -> Whitening: ...
-    def embed(self, products: Array, sizes: Array) -> Array: ...
+    def apply(self, products: Array, squares: Array, units: Array, stand_ins: Sequence[int]) -> Whitened: ...

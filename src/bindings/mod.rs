@@ -40,9 +40,7 @@ mod _core {
         solve_twodpca,
     };
     #[pymodule_export]
-    use super::whitened::{
-        RoundedEmbeddings, Whitening, best_matches, byte_products, template_sizes, whitened_pairs, whitened_table,
-    };
+    use super::whitened::{Whitened, Whitening, byte_products, paired_byte_products};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

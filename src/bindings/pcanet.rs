@@ -1,9 +1,9 @@
 //! PCANet.
 
-use numpy::{Element, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
+use numpy::{Element, IntoPyArray, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::arrays::{Output, Rows, Table, slice, transposed, writable};
+use super::arrays::{Output, Rows, Table, Vector, slice, transposed, writable};
 use super::call::detached;
 use crate::error::{Result, require};
 use crate::images::Images;
@@ -96,9 +96,9 @@ pub fn pcanet_templates<'py>(
     grids: Vec<(usize, usize)>,
     steps: f64,
     mut out: PyReadwriteArray2<'py, u8>,
-) -> PyResult<()> {
+) -> PyResult<Vector<'py>> {
     with_network(&rows, geometry, &filters, &grids, |network, images, pooling| {
-        let out = writable(&mut out, images.count, network.feature_count(pooling)? + 1)?;
-        detached(py, || network.templates(images, pooling, steps, out))
+        let out = writable(&mut out, images.count, network.feature_count(pooling)?)?;
+        Ok(detached(py, || network.templates(images, pooling, steps, out))?.into_pyarray(py))
     })
 }

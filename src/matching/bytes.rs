@@ -1,8 +1,8 @@
-//! Exact dot products between byte templates. The last byte of one is its grain, which takes no part.
+//! Exact dot products between byte templates.
 
 use crate::error::Result;
 use crate::images::Images;
-use crate::matrix::{Matrix, mirror, pieces, update_columns, view_mut, zeros};
+use crate::matrix::{Matrix, mirror, pieces, view_mut, zeros};
 use crate::products::{Centred, FLUSH_DEPTH, Part, exact};
 use crate::simd::{Kernel, STREAMS};
 use crate::{threads, watch};
@@ -15,7 +15,7 @@ const GRAIN: usize = 1 << 19;
 /// The products of a query with several templates.
 fn byte_dots(templates: [&[u8]; STREAMS], query: &[u8]) -> [f64; STREAMS] {
     let mut totals = [0.0; STREAMS];
-    for run in pieces(0..query.len() - 1, FLUSH_DEPTH) {
+    for run in pieces(0..query.len(), FLUSH_DEPTH) {
         let sums = Kernel::best().dots(templates.map(|template| &template[run.start..]), &query[run]);
         totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(sum));
     }
@@ -25,7 +25,7 @@ fn byte_dots(templates: [&[u8]; STREAMS], query: &[u8]) -> [f64; STREAMS] {
 #[inline(always)]
 pub fn byte_dot(a: &[u8], b: &[u8]) -> f64 {
     let mut total = 0.0;
-    for (a, b) in a[..a.len() - 1].chunks(FLUSH_DEPTH).zip(b.chunks(FLUSH_DEPTH)) {
+    for (a, b) in a.chunks(FLUSH_DEPTH).zip(b.chunks(FLUSH_DEPTH)) {
         let mut sum = 0u32;
         for (&a, &b) in a.iter().zip(b) {
             sum += u32::from(a) * u32::from(b);
@@ -66,10 +66,5 @@ pub fn byte_products(gallery: &[u8], queries: &[u8], size: usize) -> Result<Matr
     if part == Part::Lower {
         mirror(view_mut(&mut out));
     }
-    let grains: Vec<f64> = gallery.chunks(size).map(|template| template[size - 1].into()).collect();
-    update_columns(&mut out, |j, column| {
-        let own = f64::from(queries[j * size + size - 1]);
-        column.iter_mut().zip(&grains).for_each(|(product, grain)| *product -= own * grain);
-    })?;
     Ok(out)
 }

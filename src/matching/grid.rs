@@ -12,7 +12,7 @@ use crate::simd::{Block, GROUP, Kernel, LANES, Line, vectorized};
 /// Squared distances of this many bytes fit an `i32`.
 pub(super) const LONGEST: usize = 1 << 15;
 /// The byte that stands for zero.
-pub(super) const ZERO: f64 = 128.0;
+const ZERO: f64 = 128.0;
 
 /// A vector on the grid, in steps.
 #[derive(Clone, Copy, Default)]

@@ -3,7 +3,6 @@
 mod bytes;
 mod distance;
 mod grid;
-pub mod identification;
 mod screen;
 mod search;
 mod table;

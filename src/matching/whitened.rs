@@ -1,4 +1,4 @@
-//! The default recognizer's distance, computed from dot products alone. docs/recognition.md has the formulas.
+//! The default recognizer's distance, computed from dot products alone. docs/methods.md has the formulas.
 //!
 //! Let `R` hold a sample's templates less their own person's mean, one a row, and `L Lᵀ = R Rᵀ + λ`.
 //! Shrunk LDA's inner product `λ xᵀ (Rᵀ R + λ)⁻¹ y` is then `x · y − z(x) · z(y)`, with `z(x) = L⁻¹ R x`.
@@ -14,10 +14,6 @@ use crate::products::{Part, triangular};
 use crate::simd::vectorized;
 use crate::{threads, watch};
 
-/// An embedding is `z(x − centre)`, then `centre · x − |centre|² / 2`, the scale, and the scale over the norm.
-pub(super) const EXTRAS: usize = 3;
-/// Which of the extras is the scale.
-pub(super) const SCALE: usize = 1;
 /// Pictures solved for at a time. It is fixed, so the thread count changes no bit.
 const BLOCK: usize = 48;
 
@@ -33,6 +29,22 @@ pub struct Settings {
     pub usual_within: f64,
     /// The share by which impostors come nearer to a template for each unit that whitening takes from it.
     pub attraction: f64,
+}
+
+/// What the distance needs of one picture, beside its `z`.
+#[derive(Clone, Copy, Default)]
+struct Terms {
+    /// `centre · x − |centre|² / 2`.
+    offset: f64,
+    scale: f64,
+    scale_over_norm: f64,
+}
+
+/// Pictures as one whitening sees them.
+pub struct Whitened {
+    /// `z(x − centre)`, one picture a column.
+    z: Matrix,
+    terms: Vec<Terms>,
 }
 
 pub struct Whitening {
@@ -89,39 +101,34 @@ impl Whitening {
         Ok(Self { settings, people, counts, factor, centre_weights, centre_products, centre_square, squares, within })
     }
 
-    pub fn order(&self) -> usize {
-        self.people.len()
-    }
-
-    /// `products` holds each picture's products with the sample, and `sizes` its product with itself and its unit,
-    /// the squared distance that counts as 1.
-    pub fn embed(&self, products: &[f64], sizes: &[[f64; 2]]) -> Result<Matrix> {
-        let (order, count) = (self.order(), sizes.len());
-        require!(products.len() == order * count, "the products do not match the sample");
-        let mut out = zeros(order + EXTRAS, count)?;
+    /// `products` holds each picture's products with the sample, and `squares` its product with itself.
+    /// Its unit is the squared distance that counts as 1.
+    pub fn apply(&self, products: &[f64], squares: &[f64], units: &[f64]) -> Result<Whitened> {
+        let (order, count) = (self.people.len(), squares.len());
+        require!(products.len() == order * count && units.len() == count, "the products do not match the sample");
+        let (mut z, mut terms) = (zeros(order, count)?, vec![Terms::default(); count]);
         watch::stage("Whitening", count as f64);
-        let tasks = out.as_mut_slice().chunks_mut(BLOCK * (order + EXTRAS)).zip(products.chunks(BLOCK * order));
-        threads::for_each(tasks.enumerate(), |(task, (out, products))| {
-            for (out, products) in out.chunks_mut(order + EXTRAS).zip(products.chunks(order)) {
-                let centred = products.iter().zip(&self.centre_products).map(|(product, centre)| product - centre);
-                out.iter_mut().zip(centred).for_each(|(out, centred)| *out = centred);
-                remove_means(&mut out[..order], &self.people, &self.counts);
-            }
-            let columns = products.len() / order;
-            let block = MatMut::from_column_major_slice_mut(out, order + EXTRAS, columns);
-            triangular::solve(view(&self.factor), block.get_mut(..order, ..))?;
-            for ((out, products), index) in
-                out.chunks_mut(order + EXTRAS).zip(products.chunks(order)).zip(task * BLOCK..)
-            {
-                let (z, extras) = out.split_at_mut(order);
-                extras.copy_from_slice(&self.extras(z, products, sizes[index]));
-            }
-            watch::advance(columns)
-        })?;
-        Ok(out)
+        let blocks = z.as_mut_slice().chunks_mut(BLOCK * order).zip(terms.chunks_mut(BLOCK));
+        threads::for_each(
+            blocks.zip(products.chunks(BLOCK * order)).enumerate(),
+            |(block, ((z, terms), products))| {
+                for (z, products) in z.chunks_mut(order).zip(products.chunks(order)) {
+                    let centred = products.iter().zip(&self.centre_products).map(|(product, centre)| product - centre);
+                    z.iter_mut().zip(centred).for_each(|(z, centred)| *z = centred);
+                    remove_means(z, &self.people, &self.counts);
+                }
+                triangular::solve(view(&self.factor), MatMut::from_column_major_slice_mut(z, order, terms.len()))?;
+                for (place, (z, products)) in z.chunks(order).zip(products.chunks(order)).enumerate() {
+                    let picture = block * BLOCK + place;
+                    terms[place] = self.terms(z, products, squares[picture], units[picture]);
+                }
+                watch::advance(terms.len())
+            },
+        )?;
+        Ok(Whitened { z, terms })
     }
 
-    fn extras(&self, z: &[f64], products: &[f64], [square, unit]: [f64; 2]) -> [f64; EXTRAS] {
+    fn terms(&self, z: &[f64], products: &[f64], square: f64, unit: f64) -> Terms {
         let Settings { usual_square, attraction, .. } = self.settings;
         let offset = vectorized!(dot(products, &self.centre_weights)) - self.centre_square / 2.0;
         let norm = (square - 2.0 * offset - vectorized!(dot(z, z))).max(0.0).sqrt();
@@ -131,7 +138,7 @@ impl Whitening {
         // from the centre. Below it the scale falls more slowly, as average faces resemble everyone.
         let ratio = (norm / unit.sqrt() / usual).max(0.25);
         let scale = usual * ratio.max(ratio.sqrt()) / (1.0 - attraction * lost);
-        [offset, scale, if norm > 0.0 { scale / norm } else { 0.0 }]
+        Terms { offset, scale, scale_over_norm: if norm > 0.0 { scale / norm } else { 0.0 } }
     }
 
     /// What whitening takes from a picture of the sample, or from a near copy of one, by drawing it to
@@ -151,33 +158,49 @@ impl Whitening {
 
 /// `2 (1 − cos) · scale · scale`, from the product of two templates less that of their `z`.
 #[inline(always)]
-pub(super) fn distance(product: f64, a: [f64; EXTRAS], b: [f64; EXTRAS]) -> f64 {
-    (2.0 * (a[1] * b[1] - a[2] * b[2] * (product - (a[0] + b[0])))).max(0.0)
+fn distance(product: f64, a: Terms, b: Terms) -> f64 {
+    (2.0 * (a.scale * b.scale - a.scale_over_norm * b.scale_over_norm * (product - (a.offset + b.offset)))).max(0.0)
 }
 
-fn split(embeddings: MatRef<'_, f64>) -> Result<(MatRef<'_, f64>, Vec<[f64; EXTRAS]>)> {
-    require!(embeddings.nrows() > EXTRAS, "the embeddings are too short");
-    let (z, extras) = embeddings.split_at_row(embeddings.nrows() - EXTRAS);
-    Ok((z, extras.col_iter().map(|extras| std::array::from_fn(|at| extras[at])).collect()))
-}
+impl Whitened {
+    pub fn scales(&self) -> Vec<f64> {
+        self.terms.iter().map(|terms| terms.scale).collect()
+    }
 
-/// All distances, one probe a column, from the templates' products and their embeddings.
-pub fn table(products: MatRef<f64>, gallery: MatRef<f64>, probes: MatRef<f64>) -> Result<Matrix> {
-    let shape = (gallery.ncols(), probes.ncols());
-    require!(products.shape() == shape && gallery.nrows() == probes.nrows(), "the embeddings do not match");
-    let ((gallery, known), (probes, asked)) = (split(gallery)?, split(probes)?);
-    let mut out = copy_of(products)?;
-    add_scaled(view_mut(&mut out), -1.0, gallery.transpose(), probes, Part::All)?;
-    update_columns(&mut out, |j, column| {
-        column.iter_mut().zip(&known).for_each(|(entry, &known)| *entry = distance(*entry, known, asked[j]))
-    })?;
-    Ok(out)
-}
+    /// Gives no picture a smaller scale than its stand-in's. A frame of a burst is drawn to its person's mean
+    /// along with the frame that is in the sample, and would attract strangers from there.
+    pub fn follow(mut self, stand_ins: &[usize]) -> Result<Self> {
+        let scales = self.scales();
+        require!(stand_ins.iter().all(|&picture| picture < scales.len()), "there is no such picture");
+        for (terms, &stand_in) in self.terms.iter_mut().zip(stand_ins) {
+            let factor = (scales[stand_in] / terms.scale).max(1.0);
+            (terms.scale, terms.scale_over_norm) = (factor * terms.scale, factor * terms.scale_over_norm);
+        }
+        Ok(self)
+    }
 
-/// The distance of picture `i` of `a` from picture `i` of `b`, for each `i`.
-pub fn paired(products: &[f64], a: MatRef<f64>, b: MatRef<f64>) -> Result<Vec<f64>> {
-    require!(a.shape() == b.shape() && a.ncols() == products.len(), "the embeddings do not match");
-    let ((a, first), (b, second)) = (split(a)?, split(b)?);
-    let pair = |(i, product): (usize, &f64)| distance(product - a.col(i).transpose() * b.col(i), first[i], second[i]);
-    Ok(products.iter().enumerate().map(pair).collect())
+    pub fn chosen(&self, pictures: &[usize]) -> Result<Self> {
+        require!(pictures.iter().all(|&picture| picture < self.terms.len()), "there is no such picture");
+        Ok(Self { z: self.z.select_columns(pictures), terms: pictures.iter().map(|&at| self.terms[at]).collect() })
+    }
+
+    /// All distances to these pictures, one probe a column, from the products of their templates.
+    pub fn table(&self, probes: &Self, products: MatRef<f64>) -> Result<Matrix> {
+        let shape = (self.terms.len(), probes.terms.len());
+        require!(products.shape() == shape && self.z.nrows() == probes.z.nrows(), "the pictures do not match");
+        let mut out = copy_of(products)?;
+        add_scaled(view_mut(&mut out), -1.0, view(&self.z).transpose(), view(&probes.z), Part::All)?;
+        update_columns(&mut out, |probe, column| {
+            let asked = probes.terms[probe];
+            column.iter_mut().zip(&self.terms).for_each(|(entry, &known)| *entry = distance(*entry, known, asked))
+        })?;
+        Ok(out)
+    }
+
+    /// The distance of each picture from the one at its place among `others`.
+    pub fn paired(&self, others: &Self, products: &[f64]) -> Result<Vec<f64>> {
+        require!(self.z.shape() == others.z.shape() && self.terms.len() == products.len(), "the pictures do not match");
+        let of_z = |at| view(&self.z).col(at).transpose() * view(&others.z).col(at);
+        Ok((0..products.len()).map(|at| distance(products[at] - of_z(at), self.terms[at], others.terms[at])).collect())
+    }
 }

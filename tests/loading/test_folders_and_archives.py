@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from facepca_rs._base import limits
 from facepca_rs.datasets.faces import load_faces
-from facepca_rs.pictures import limits
 from PIL import Image
 
 PEOPLE = ["s1/1.pgm", "s1/2.pgm", "s1/10.pgm", "s2/1.pgm", "s10/1.pgm", "李 明/фото 1.pgm"]

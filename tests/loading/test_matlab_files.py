@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from facepca_rs._base import limits
 from facepca_rs.datasets.faces import load_faces
-from facepca_rs.pictures import limits
 
 LABELS = np.array([3, 3, 1, 1, 2, 2])
 

@@ -9,8 +9,9 @@ import facepca_rs as fp
 import numpy as np
 import pillow_heif
 import pytest
+from facepca_rs._base import limits
 from facepca_rs.datasets.unlabelled import find_images, read_images
-from facepca_rs.pictures import limits, stacking
+from facepca_rs.pictures import stacking
 from facepca_rs.pictures.decoding import decode
 from hypothesis import given
 from hypothesis import strategies as st

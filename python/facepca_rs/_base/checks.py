@@ -53,6 +53,10 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
+def distance(name: str, value: Any) -> float:
+    return float(value) if isinstance(value, Real) and value in (0, float("inf")) else positive(name, value)
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, (bool, np.bool_)):
         raise TypeError(f"{name}={value!r} must be True or False")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .._base.errors import blaming
 from .._base.types import Array
 from ..datasets.unlabelled import read_images
-from ..photos.alignment import Alignment
 from ..photos.subjects import Photograph, left_out, plain_subjects
+from ..pictures.alignment import GREY_CROP, Alignment
 from ..pictures.naming import Skipped
 from ..pictures.stacking import file_jobs, usual_side
 from ..recognition.recognizer import FaceRecognizer
@@ -61,7 +61,7 @@ def read(
             )
         if not (data.usual_side() > LARGEST_CROP if photos is None else photos):
             return Data(cropped_faces(data, shape, color=color), None, {})
-        alignment = Alignment().sized(shape)
+        alignment = GREY_CROP.sized(shape)
         photographs = photographs_of(data, alignment)
         if not any(photograph.faces for photograph in photographs):
             raise ValueError(f"{path}: no face was found in any picture; if they are cropped already, pass --cropped")

@@ -12,9 +12,9 @@ from .. import _core
 from .._base.errors import blaming
 from ..datasets.unlabelled import find_images, read_images
 from ..features.eigenfaces import Eigenfaces
-from ..photos.alignment import Alignment
 from ..photos.recognizer import PhotoRecognizer
 from ..photos.subjects import subject_of
+from ..pictures.alignment import Alignment
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.models import load
 from . import data as reading

@@ -14,7 +14,7 @@ from .._base.stack import Stack
 from .._base.types import Array
 from ..datasets.unlabelled import find_images, holds_images
 from ..photos.recognizer import PhotoRecognizer
-from ..recognition.matcher import blank
+from ..recognition.pixels import blank
 from ..storage.models import is_model_file, save
 from . import data as reading
 from . import files, options, terminal
@@ -108,7 +108,7 @@ def remove(model: options.Model, name: Name, as_json: options.Json = False) -> N
     with files.editing(model) as recognizer, blaming(model):
         recognizer.remove(_label(name, recognizer))
     _confirm(f"Removed {name}", recognizer, model, as_json)
-    if not (crops := files.of_crops(recognizer))._fitted.forgets:
+    if (crops := files.of_crops(recognizer))._fitted.traits.learns_people:
         terminal.note(
             f"The templates are gone, but the {type(crops.features_).__name__} features stay as they were learnt. "
             f"If {name} was among the training pictures, they still hold traces of that face until you train again."

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from .._base import limits
 from .._base.errors import blaming
-from ..pictures import limits
 from ..pictures.formats import HEAD_BYTES
 from ..pictures.stacking import Job
 from .inventory import Inventory

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base import limits
 from .._base.errors import blaming
 from .._base.types import Array, Shape, Size
-from ..pictures import limits
 from ..pictures.unflattening import unflatten
 from .written_labels import checked_labels, named_as_labels, tidied, words_of
 

@@ -12,9 +12,9 @@ from .._base import progress
 from .._base.checks import flag
 from .._base.errors import blaming
 from .._base.types import Array, Size
-from ..photos.alignment import Alignment
 from ..photos.finder import Finder
 from ..photos.subjects import Photograph, labelled_subjects, left_out, survey
+from ..pictures.alignment import GREY_CROP, Alignment
 from ..pictures.decoding import checked_size, fitted_stack
 from ..pictures.lazy import LazyImages
 from ..pictures.naming import Skipped
@@ -112,7 +112,7 @@ def load_faces(
     with open_data_set(path, person) as data:
         if not flag("find_faces", find_faces):
             return cropped_faces(data, size, lazy, color)
-        alignment = Alignment().sized(size)
+        alignment = GREY_CROP.sized(size)
         photographs = photographs_of(data, alignment, finder)
     with blaming(path):
         return subject_faces(data, photographs, alignment)

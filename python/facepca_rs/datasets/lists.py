@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._base import limits
 from .._base.errors import blaming
-from ..pictures import limits
 from ..pictures.formats import has_image_suffix
 from ..pictures.naming import Skipped
 from .ordering import name_key, path_key

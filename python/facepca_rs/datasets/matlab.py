@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from .._base import limits
 from .._base.errors import blaming
 from .._base.extras import needs_extra
 from .._base.types import Array
-from ..pictures import limits
 from .arrays import UNREADABLE, Variable, Variables
 
 _NUMBERS = {"double", "single", "logical", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}

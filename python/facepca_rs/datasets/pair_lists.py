@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base import limits
 from .._base.errors import blaming
 from .._base.types import Array
-from ..pictures import limits
 from ..pictures.formats import IMAGE_SUFFIXES, has_image_suffix
 from .lists import is_file, read_text
 from .written_labels import words_of

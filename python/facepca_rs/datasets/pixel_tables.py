@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from .. import _core
+from .._base import limits
 from .._base.errors import blaming
 from .._base.types import Array
-from ..pictures import limits
 from .arrays import Variable, Variables
 from .lists import read_text
 from .numpy_files import labels_beside

@@ -18,7 +18,7 @@ from ..datasets.pair_lists import Pairs, read_pairs
 from ..datasets.unlabelled import StrPath, read_images
 from ..photos.recognizer import PhotoRecognizer
 from ..pictures.decoding import checked_size
-from ..recognition.matcher import blank
+from ..recognition.pixels import blank
 from ..recognition.recognizer import FaceRecognizer
 from .metrics import VerificationCurves, wilson_interval
 from .run import on_crops

@@ -17,13 +17,14 @@ from .._base.progress import step
 from .._base.stack import Stack, grey_stack
 from .._base.types import Array, Images, Size
 from ..features.pcanet import remembering_templates
-from ..photos.alignment import Alignment
 from ..photos.recognizer import PhotoRecognizer
 from ..photos.subjects import plain_subjects
-from ..recognition.matcher import Matcher, blank
+from ..pictures.alignment import GREY_CROP
+from ..recognition.matcher import Matcher
 from ..recognition.methods import make_features
+from ..recognition.pixels import blank
 from ..recognition.recognizer import FaceRecognizer
-from ..recognition.scorers import probe_blocks
+from ..scoring.base import Templates, probe_blocks
 from .protocols import make_plan
 from .result import Evaluation, Measurement
 
@@ -97,7 +98,7 @@ def on_crops(
 ) -> tuple[FaceRecognizer, Images]:
     """The recognizer of crops, and the crops. A photograph with no clear subject gives a blank one."""
     if isinstance(recognizer, PhotoRecognizer):
-        alignment = Alignment().sized(size)
+        alignment = GREY_CROP.sized(size)
         return recognizer._new_recognizer(), plain_subjects(recognizer._survey(pictures, alignment), alignment)[0]
     if not isinstance(recognizer, FaceRecognizer):
         raise TypeError(f"expected a FaceRecognizer, got {recognizer!r}: wrap features as FaceRecognizer(features)")
@@ -162,7 +163,7 @@ class _Run:
         self.whole.append((kept, int(np.sum(named == self.people[probes])), fit_seconds, match_seconds))
         if is_open and len(others):
             strangers = self.stack.subset(others)
-            apart, matches = (found[:, 0] for found in matcher.nearest(strangers))
+            apart, matches = (found[:, 0] for found in matcher.nearest(matcher.encode(strangers)))
             self._record(
                 stranger_folds=np.full(len(others), fold),
                 stranger_probes=others,
@@ -180,7 +181,7 @@ class _Run:
                     fitted = _fit_and_encode(_with_components(model, None), known, asked)
             self._count_components(np.where(missed, -1, self.people[probes]), *fitted)
 
-    def _rank(self, matcher: Matcher, queries: Array, people: Array, correct: Array, missed: Array) -> None:
+    def _rank(self, matcher: Matcher, queries: Templates, people: Array, correct: Array, missed: Array) -> None:
         labels = matcher.gallery.labels
         order = np.argsort(labels, kind="stable")
         enrolled, starts = np.unique(labels[order], return_index=True)
@@ -201,14 +202,14 @@ class _Run:
             self._record(ranks=ranks, genuine=genuine, impostor=impostor[random.random(len(impostor)) < kept_share])
 
     def _count_components(
-        self, people: Array, matcher: Matcher, queries: Array, fit_seconds: float, encode_seconds: float
+        self, people: Array, matcher: Matcher, queries: Templates, fit_seconds: float, encode_seconds: float
     ) -> None:
         fitted = matcher.features._public.n_components_
         for count in list(self.by_components):
             if count > np.min(fitted):
                 del self.by_components[count]
                 continue
-            known, asked = (_leading(fitted, rows, count) for rows in (matcher.gallery.templates, queries))
+            known, asked = (_leading(fitted, rows.vectors, count) for rows in (matcher.gallery.templates, queries))
             start = perf_counter()
             nearest = _core.nearest(known, asked, 1, matcher.metric, known.shape[1] // count)[1][:, 0]
             hits, seconds = int(np.sum(matcher.gallery.labels[nearest] == people)), perf_counter() - start
@@ -244,7 +245,7 @@ def _measurement(folds: list[tuple[Any, ...]]) -> Measurement:
 
 def _fit_and_encode(
     model: FaceRecognizer, known: tuple[Stack, Array], asked: Stack
-) -> tuple[Matcher, Array, float, float]:
+) -> tuple[Matcher, Templates, float, float]:
     start = perf_counter()
     matcher = model.fit(*known)._fitted
     between = perf_counter()

@@ -8,20 +8,26 @@ import numpy as np
 from .. import _core
 from .._base.checks import one_of
 from .._base.estimator import Estimator, State
+from .._base.fields import Fields, Record
 from .._base.frames import CONTAINERS, as_frame, chosen_container
 from .._base.stack import Stack, empty
 from .._base.types import Array, Images
+from ..pictures.alignment import GREY_CROP, Alignment
+from ..scoring.base import Scorer, Templates
+from ..scoring.metric import MetricScorer
+from ..scoring.thresholds import Prior
 
 
 class Traits(NamedTuple):
-    """What a recognizer needs to know of its features."""
+    """What a recognizer needs to know of its features, when it compares them by one metric."""
 
-    #: The metric that suits them.
-    metric: str = "euclidean"
-    #: They are PCANet's histograms, which know nobody, so that no fold has to learn them again.
-    histograms: bool = False
-    #: They are matrices, which Yang's metric can compare.
-    matrices: bool = False
+    metric: str
+    #: The crop, grey or in colour, that they take from a photograph.
+    framing: Alignment = GREY_CROP
+    #: None if their distances have no fixed scale. A small PCANet then confirms each match.
+    prior: Prior | None = None
+    #: They are learnt from the people themselves, so a fold must learn them again, and nobody is wholly forgotten.
+    learns_people: bool = True
     #: Pixels on another scale give other features.
     needs_one_scale: bool = True
     #: They learn from the differences between one person's pictures.
@@ -68,20 +74,28 @@ class Transformer(Estimator[State], ABC):
             features[place] = self._transform_rows(rows, dtype)
         return features
 
-    def _traits(self, people: int) -> Traits:
-        return Traits()
+    def _traits(self, metric: str | None = None, people: int = 0) -> Traits:
+        """Without a metric, for the one that suits these features and so many people."""
+        return Traits(metric or "euclidean")
 
     def _fit_for_recognition(self, stack: Stack, people: Array) -> Self:
         return self.fit(stack, people)
 
-    def _templates(self, stack: Stack) -> Array:
+    def _templates(self, stack: Stack, metric: str) -> Templates:
         """The features as a recognizer keeps them: component after component."""
-        return self._transform(stack, stack.dtype)
+        return Templates.plain(self._transform(stack, stack.dtype))
 
-    @property
-    def _component_length(self) -> int:
-        """How many values of a template belong to one component."""
-        return 1
+    def _scorer(self, gallery: Templates, people: Array, metric: str) -> Scorer:
+        if metric == "yang":
+            raise ValueError(f"metric='yang' compares 2DPCA's feature matrices, which {self._public!r} does not give")
+        return MetricScorer(gallery, people, metric)
+
+    def _record(self) -> Record:
+        """The fitted state, for a model file."""
+        raise TypeError(f"cannot save a {type(self).__name__}")
+
+    def _state_from(self, record: Fields) -> State:
+        raise TypeError(f"cannot load a {type(self).__name__}")
 
     @property
     def _public(self) -> Any:

@@ -1,5 +1,6 @@
 """What Eigenfaces and 2DPCA share: a mean, spectra, and sums that stream and merge."""
 
+import math
 from abc import abstractmethod
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._base.checks import amount, float_type
 from .._base.estimator import clone
+from .._base.fields import FLOATS, Fields, Record
 from .._base.frames import check_names
 from .._base.stack import Stack
 from .._base.sums import Side, Sums, accumulate
@@ -36,6 +38,24 @@ class Spectrum(NamedTuple):
     def with_vectors_as(self, dtype: str) -> "Spectrum":
         return self._replace(vectors=self.vectors.astype(dtype, copy=False))
 
+    def record(self) -> Record:
+        return {
+            "variances": self.variances,
+            "vectors": self.vectors,
+            "total_variance": self.total,
+            "skipped_variance": self.skipped,
+            "measured_rest": self.measured_rest,
+        }
+
+    @classmethod
+    def from_record(cls, record: Fields, length: int) -> Self:
+        variances = record.array("variances", None)
+        if not 0 < len(variances) <= length or variances.min() < 0:
+            raise ValueError(f"there must be 1 to {length} variances, none below 0")
+        vectors = record.array("vectors", len(variances), length, types=FLOATS)
+        rest = None if record["measured_rest"] is None else record.size("measured_rest")
+        return cls(variances, vectors, record.positive("total_variance"), record.size("skipped_variance"), rest)
+
 
 class Decomposed(NamedTuple):
     shape: Shape
@@ -51,10 +71,29 @@ class Decomposed(NamedTuple):
     #: Of an iterated fit.
     iterations: int = 0
 
+    @classmethod
+    def from_record(cls, record: Fields, shape: Shape, sides: list[Side], lengths: Shape, settings: Record) -> Self:
+        size, images = math.prod(shape), record.whole("images")
+        orders = {str(place): size // width if by_rows else width for place, (width, by_rows) in enumerate(sides)}
+
+        def read_sums(sums: Fields) -> Sums:
+            matrices = sums.items("second", len(sides))
+            second = [matrices.array(place, order, order) for place, order in orders.items()]
+            return Sums(images, sums.flag("exact"), sums.array("first", size), sides, second)
+
+        sums, spectra = record.optional("sums", read_sums), None
+        if record["spectra"] is not None or sums is None:
+            parts = record.items("spectra", len(sides))
+            spectra = [Spectrum.from_record(parts.part(at), length) for at, length in zip(orders, lengths, strict=True)]
+        dtype, iterations = record.one_of("dtype", FLOATS), record.whole("iterations", least=0)
+        return cls(shape, dtype, images, record.array("mean", size), spectra, sums, settings, iterations)
+
 
 class Decomposition(Transformer[Decomposed]):
     #: The parameters that decide what is summed, and so cannot change between batches.
     _summed_with: tuple[str, ...]
+    #: Those that a fitted model needs to transform images.
+    _recorded_settings: tuple[str, ...]
     dtype: Any
 
     @abstractmethod
@@ -128,6 +167,19 @@ class Decomposition(Transformer[Decomposed]):
     def _fit_for_recognition(self, stack: Stack, people: Array) -> Self:
         self._assign(self.fit(stack)._fitted._replace(sums=None))
         return self
+
+    def _record(self) -> Record:
+        state, sums = self._fitted, self._fitted.sums
+        return {
+            "image_shape": list(state.shape),
+            "dtype": state.dtype,
+            "images": state.images,
+            "mean": state.mean,
+            "iterations": state.iterations,
+            **{name: state.settings[name] for name in self._recorded_settings},
+            "spectra": state.spectra and [spectrum.record() for spectrum in state.spectra],
+            "sums": sums and {"exact": sums.exact, "first": sums.first, "second": sums.second},
+        }
 
     def _keep(self, stack: Stack, mean: Array, spectra: list[Any], sums: Sums | None, iterations: int = 0) -> None:
         dtype = stack.dtype.name

@@ -1,15 +1,17 @@
 """Eigenfaces (Turk and Pentland, 1991)."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
 
 from .. import _core
 from .._base import checks
+from .._base.fields import Fields
 from .._base.stack import Stack, empty
 from .._base.sums import Side, Sums, pixel_sides
 from .._base.types import Amount, Array, Images, Shape
-from .decomposition import Decomposition, Spectrum, leading
+from .decomposition import Decomposed, Decomposition, Spectrum, leading
 
 #: Up to this many pixels the sums take at most 8 MB, so they are kept for a later partial_fit.
 _SMALL_SUMS = 1024
@@ -45,6 +47,7 @@ class Eigenfaces(Decomposition):
     ((20, 5), (5, 8, 6))
     """
 
+    _recorded_settings = ("whiten", "standardize")
     _summed_with = ("standardize",)
 
     def __init__(
@@ -93,6 +96,11 @@ class Eigenfaces(Decomposition):
         keeps_sums = self.solver == "covariance" or stack.size <= _SMALL_SUMS
         self._keep(stack, mean, [kept], Sums(*fields).rescaled(divisor, zero) if fields and keeps_sums else None)
         return self
+
+    def _state_from(self, record: Fields) -> Decomposed:
+        size = math.prod(shape := record.image_shape((1, 2, 3)))
+        settings = {name: record.flag(name) for name in self._recorded_settings}
+        return Decomposed.from_record(record, shape, [(size, False)], (size,), settings)
 
     def _sides(self, stack: Stack) -> list[Side]:
         if self.standardize:

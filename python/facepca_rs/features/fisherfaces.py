@@ -1,11 +1,13 @@
 """Fisherfaces (Belhumeur, Hespanha and Kriegman, 1997), with a shrunk within-class scatter."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .. import _core
 from .._base import checks
+from .._base.fields import Fields, Record
 from .._base.labels import as_labels, numbered
 from .._base.stack import Stack
 from .._base.types import Amount, Array, Images, Shape
@@ -54,9 +56,17 @@ class Fisherfaces(Transformer[Discriminants]):
         )
         return self
 
-    def _traits(self, people: int) -> Traits:
+    def _traits(self, metric: str | None = None, people: int = 0) -> Traits:
         # In the few dimensions that few people give, angles say little.
-        return Traits("cosine" if people >= 10 else "euclidean", needs_variation=True)
+        return Traits(metric or ("cosine" if people >= 10 else "euclidean"), needs_variation=True)
+
+    def _record(self) -> Record:
+        shape, mean, spectrum = self._fitted
+        return {"image_shape": list(shape), "mean": mean, "spectrum": spectrum.record()}
+
+    def _state_from(self, record: Fields) -> Discriminants:
+        size = math.prod(shape := record.image_shape((1, 2, 3)))
+        return Discriminants(shape, record.array("mean", size), Spectrum.from_record(record.part("spectrum"), size))
 
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
         _, mean, spectrum = self._fitted

@@ -42,9 +42,9 @@ class Foreign(Transformer[Adapted]):
     def _n_features_out(self) -> int:
         return self._transform_rows(np.zeros((1, self.n_features_in_)), np.dtype(float)).size
 
-    def _traits(self, people: int) -> Traits:
+    def _traits(self, metric: str | None = None, people: int = 0) -> Traits:
         # It may rescale the pixels itself.
-        return Traits(needs_one_scale=False, refusal=ValueError)
+        return Traits(metric or "euclidean", needs_one_scale=False, refusal=ValueError)
 
     @property
     def _public(self) -> Any:

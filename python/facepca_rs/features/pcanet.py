@@ -10,8 +10,12 @@ import numpy as np
 
 from .. import _core
 from .._base.checks import flag, whole_number
+from .._base.fields import Fields, Record
 from .._base.stack import Stack, empty
 from .._base.types import Array, Images, Shape
+from ..scoring.base import Scorer, Templates
+from ..scoring.thresholds import Prior
+from ..scoring.whitened import WhitenedScorer
 from .base import Traits, Transformer
 
 #: Each image gives thousands of patches, so more images than this do not change the filters.
@@ -19,8 +23,12 @@ _FILTER_IMAGES = 32
 #: A byte template counts the features in eighths, which changes no error rate.
 _STEPS = 8.0
 
-#: For the latest filters: the template of each image that they have been applied to.
-_remembered: ContextVar[dict[bytes, dict[bytes, Array]] | None] = ContextVar("remembered", default=None)
+_NOISE_FRAMES = 8
+#: benches/calibration.py fits it.
+PRIOR = Prior(mean=1.109, deviation=0.073, unmeasured=0.65)
+
+#: For the latest filters: the template and the grain of each image that they have been applied to.
+_remembered: ContextVar[dict[bytes, dict[bytes, tuple[Array, float]]] | None] = ContextVar("remembered", default=None)
 
 
 @contextmanager
@@ -33,6 +41,44 @@ def remembering_templates(fits: int) -> Iterator[None]:
         _remembered.reset(token)
 
 
+class UnitCurve(NamedTuple):
+    """The squared distance that counts as 1, by a picture's grain. Blurred pictures differ more by chance alone."""
+
+    #: The mean squared distance, and the grain, of noise with the spectrum of photographs.
+    unit: float
+    grain: float
+    #: The power of the grain with which such distances grow. It is 2 unless the histograms are sparse.
+    power: float
+
+    def __call__(self, grains: Array) -> Array:
+        return np.asarray(self.unit * (np.maximum(grains, 1.0) / self.grain) ** self.power)
+
+    @classmethod
+    def of(cls, network: "Network") -> Self:
+        """Measured on fixed frames of noise."""
+        shape = network.working_shape
+        white = np.random.default_rng(0).standard_normal((_NOISE_FRAMES, *shape))
+        frequencies = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
+        pink = np.fft.irfft2(np.fft.rfft2(white) / np.maximum(frequencies, 1 / max(shape)), shape)
+        vectors, grains = network._replace(shape=shape).byte_features(Stack(np.concatenate([white, pink])))
+        white_grain, grain = np.maximum(grains.reshape(2, -1).mean(axis=1), 1).tolist()
+        white_unit, unit = np.maximum(
+            2 * vectors.reshape(2, _NOISE_FRAMES, -1).var(axis=1, ddof=1).sum(axis=1), 1
+        ).tolist()
+        # Pink noise follows faces more closely from one set of filters to another, but it overstates
+        # what a small network sees of them. Then white noise, with some room, is the safer guide.
+        unit = min(unit, 1.1 * white_unit * (grain / white_grain) ** 2)
+        power = math.log(unit / white_unit, grain / white_grain) if grain > white_grain else 2.0
+        return cls(unit, grain, min(max(power, 0.0), 2.0))
+
+    @classmethod
+    def from_record(cls, record: Fields) -> Self:
+        curve = cls(record.positive("unit"), record.positive("grain"), record.size("power"))
+        if not (1e-6 <= curve.unit < 1e15 and 1 <= curve.grain <= 255 and curve.power <= 2):
+            raise ValueError(f"{curve} is out of range")
+        return curve
+
+
 class Network(NamedTuple):
     shape: Shape
     size: int
@@ -41,6 +87,8 @@ class Network(NamedTuple):
     cells: list[tuple[int, int]]
     #: Each stage's filters, one a row.
     filters: list[Array]
+    #: Only a recognizer needs it.
+    unit_curve: UnitCurve | None = None
 
     @property
     def geometry(self) -> tuple[int, int, int, int, bool]:
@@ -64,27 +112,27 @@ class Network(NamedTuple):
         largest_cell = (1 + self.mirror) * math.prod(self.working_shape) / min(map(math.prod, self.cells))
         return min(_STEPS, 256 / math.sqrt(largest_cell / 4))
 
-    def byte_templates(self, stack: Stack) -> Array:
-        """Each image's features as bytes, and then the byte of its grain."""
-        templates = empty((stack.count, self.feature_count + 1), np.uint8)
+    def byte_features(self, stack: Stack) -> tuple[Array, Array]:
+        """Each image's features as bytes, and its grain: how coarse its texture is, on 0…255."""
+        vectors, grains = empty((stack.count, self.feature_count), np.uint8), np.empty(stack.count)
         for place, rows in stack.blocks():
-            self._fill(rows, templates[place])
-        return templates
+            grains[place] = self._fill(rows, vectors[place])
+        return vectors, np.rint(255 * np.sqrt(grains))
 
-    def _fill(self, rows: Array, templates: Array) -> None:
+    def _fill(self, rows: Array, vectors: Array) -> Array:
         def compute(rows: Array, out: Array) -> Array:
-            _core.pcanet_templates(rows, self.geometry, self.filters, self.cells, self.steps, out)
-            return out
+            return _core.pcanet_templates(rows, self.geometry, self.filters, self.cells, self.steps, out)
 
         if (remembered := _remembered.get()) is None or not len(rows):
-            compute(rows, templates)
-            return
+            return compute(rows, vectors)
         if (filters := b"".join(stage.tobytes() for stage in self.filters)) not in remembered:
             remembered.clear()
         known, images = remembered.setdefault(filters, {}), [row.tobytes() for row in rows]
         new = [index for index, image in enumerate(images) if image not in known]
-        known.update(zip([images[index] for index in new], compute(rows[new], templates[new]), strict=True))
-        np.stack([known[image] for image in images], out=templates)
+        grains = compute(rows[new], computed := vectors[new])
+        known.update(zip([images[index] for index in new], zip(computed, grains, strict=True), strict=True))
+        np.stack([known[image][0] for image in images], out=vectors)
+        return np.array([known[image][1] for image in images])
 
     def check_counts(self, n_filters: Sequence[int]) -> list[int]:
         if np.shape(n_filters) != (2,):
@@ -165,11 +213,43 @@ class PCANet(Transformer[Network]):
     def _n_features_out(self) -> int:
         return self._fitted.feature_count
 
-    def _traits(self, people: int) -> Traits:
-        return Traits("cosine", histograms=True, needs_one_scale=False)
+    def _traits(self, metric: str | None = None, people: int = 0) -> Traits:
+        metric = metric or "cosine"
+        return Traits(metric, prior=PRIOR if metric == "cosine" else None, learns_people=False, needs_one_scale=False)
 
-    def _templates(self, stack: Stack) -> Array:
-        return self._transform(stack, np.dtype(np.float32))
+    def _fit_for_recognition(self, stack: Stack, people: Array) -> Self:
+        network = self.fit(stack)._fitted
+        self._assign(network._replace(unit_curve=UnitCurve.of(network)))
+        return self
+
+    def _templates(self, stack: Stack, metric: str) -> Templates:
+        network = self._fitted
+        if metric != "cosine":
+            return Templates.plain(self._transform(stack, np.dtype(np.float32)))
+        vectors, grains = network.byte_features(stack)
+        return Templates(vectors, (network.unit_curve or UnitCurve.of(network))(grains))
+
+    def _scorer(self, gallery: Templates, people: Array, metric: str) -> Scorer:
+        return WhitenedScorer(gallery, people) if metric == "cosine" else super()._scorer(gallery, people, metric)
+
+    def _record(self) -> Record:
+        network = self._fitted
+        return {
+            "image_shape": list(network.shape),
+            "size": network.size,
+            "patch_size": network.patch_size,
+            "mirror": network.mirror,
+            "cells": list(map(list, network.cells)),
+            "filters": network.filters,
+            "unit_curve": network.unit_curve and network.unit_curve._asdict(),
+        }
+
+    def _state_from(self, record: Fields) -> Network:
+        size, patch_size, mirror, cells = (record[name] for name in ("size", "patch_size", "mirror", "cells"))
+        network = Network(record.image_shape((2,)), size, patch_size, mirror, cells, []).checked()
+        filters = [record.items("filters", 2).array(stage, None, network.patch_size**2) for stage in "01"]
+        network.check_counts(list(map(len, filters)))
+        return network._replace(filters=filters, unit_curve=record.optional("unit_curve", UnitCurve.from_record))
 
     @property
     def filters_(self) -> tuple[Array, ...]:

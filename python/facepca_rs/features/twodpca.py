@@ -8,12 +8,15 @@ import numpy as np
 
 from .. import _core
 from .._base import checks
+from .._base.fields import Fields
 from .._base.stack import Stack, empty
 from .._base.sums import Side, Sums, image_sides
 from .._base.types import Amount, Array, Images, Shape
 from ..primitives import by_column
+from ..scoring.base import Scorer, Templates
+from ..scoring.metric import MetricScorer
 from .base import Traits
-from .decomposition import Decomposition, leading
+from .decomposition import Decomposed, Decomposition, leading
 
 #: The left and the right factor, with their vectors as columns; None for an unused side.
 Factors = tuple[Array | None, Array | None]
@@ -42,7 +45,7 @@ class TwoDPCA(Decomposition):
     (20, 3, 2)
     """
 
-    _summed_with = ("side",)
+    _recorded_settings = _summed_with = ("side",)
 
     def __init__(
         self,
@@ -117,16 +120,24 @@ class TwoDPCA(Decomposition):
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
         return self._forward(rows, self._factors(), dtype)
 
-    def _traits(self, people: int) -> Traits:
-        return Traits("euclidean" if self.side == "both" else "yang", matrices=True)
+    def _traits(self, metric: str | None = None, people: int = 0) -> Traits:
+        return Traits(metric or ("euclidean" if self.side == "both" else "yang"))
 
-    def _templates(self, stack: Stack) -> Array:
-        rows = super()._templates(stack)
-        return rows if self.right_ is None else by_column(rows.reshape(len(rows), *self.feature_shape_))
+    def _templates(self, stack: Stack, metric: str) -> Templates:
+        rows = self._transform(stack, stack.dtype)
+        return Templates.plain(
+            rows if self.right_ is None else by_column(rows.reshape(len(rows), *self.feature_shape_))
+        )
 
-    @property
-    def _component_length(self) -> int:
-        return self.feature_shape_[self.right_ is None]
+    def _scorer(self, gallery: Templates, people: Array, metric: str) -> Scorer:
+        return MetricScorer(
+            gallery, people, metric, self.feature_shape_[self.right_ is None] if metric == "yang" else 0
+        )
+
+    def _state_from(self, record: Fields) -> Decomposed:
+        shape, side = record.image_shape((2, 3)), record.one_of("side", ("right", "left", "both"))
+        lengths = {"left": shape[:1], "right": shape[1:2], "both": shape[:2]}[side]
+        return Decomposed.from_record(record, shape, image_sides(shape, side), lengths, {"side": side})
 
     def project(self, X: Images) -> Array:
         """The feature matrices, (N, H, q), (N, p, W) or (N, p, q), channels last. ``transform`` flattens them."""

@@ -28,12 +28,9 @@ class Weights(NamedTuple):
     def read(self) -> bytes:
         if self.own_copy:
             return self._from_copy(Path(self.own_copy).expanduser())
-        cached, downloads = (
-            cache_folder() / self.file,
-            _hub_home() / f"hub/models--{self.repository.replace('/', '--')}",
-        )
-        # The second place is where the hub's own tools put a download.
-        for path in (cached, *downloads.glob(f"snapshots/*/{self.file}")):
+        cached = cache_folder() / self.file
+        by_the_hubs_tools = f"hub/models--{self.repository.replace('/', '--')}/snapshots/*/{self.file}"
+        for path in (cached, *_hub_home().glob(by_the_hubs_tools)):
             with suppress(OSError):
                 if self._is_whole(content := self._start_of(path)):
                     return content

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from .._base.types import Array
+from ..pictures.alignment import GREY_CROP, Alignment
 from ..pictures.decoding import picture_of
 from ..pictures.naming import named_pictures
-from .alignment import Alignment
 from .yunet import WEIGHTS, Detections, YuNet
 
 #: None for the default, the path of a YuNet model, or a callable as ``find_faces`` describes it.
@@ -38,7 +38,7 @@ def find_faces(picture: Any, *, finder: Finder = None) -> list[Face]:
     upright picture as (H, W, 3) RGB bytes, and returns ``(boxes, landmarks)``, of shapes (faces, 4) and
     (faces, 5, 2) as in ``Face``, with scores as an optional third. A list of such tuples, one a face, will do too.
     """
-    return faces_in(one_picture(picture)[1], detector_of(finder), Alignment())
+    return faces_in(one_picture(picture)[1], detector_of(finder), GREY_CROP)
 
 
 def one_picture(picture: Any) -> tuple[str, Image.Image]:
@@ -53,7 +53,7 @@ def faces_in(picture: Image.Image, detector: Detector, alignment: Alignment) -> 
     found = detector(picture)
     found = found.chosen(np.argsort(-found.boxes[:, 2:].prod(axis=1), kind="stable"))
     return [
-        Face(tuple(box.tolist()), landmarks, float(score), alignment.crop(picture, landmarks)[..., 0])
+        Face(tuple(box.tolist()), landmarks, float(score), alignment.crop(picture, landmarks))
         for box, landmarks, score in zip(*found, strict=True)
     ]
 

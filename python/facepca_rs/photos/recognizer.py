@@ -9,9 +9,9 @@ import numpy as np
 from .._base.estimator import Estimator, clone
 from .._base.labels import as_labels, check_same_kind, each_labelled
 from .._base.types import Array, Shape
+from ..pictures.alignment import GREY_CROP, Alignment
 from ..pictures.naming import Skipped, named_pictures
 from ..recognition.recognizer import FaceRecognizer
-from .alignment import Alignment
 from .finder import Face, Finder, detector_of, faces_in, one_picture
 from .subjects import Photograph, labelled_subjects, left_out, photo_features, plain_subjects, subject_of, survey
 
@@ -75,7 +75,7 @@ class PhotoRecognizer(Estimator[Photos]):
 
     def fit(self, pictures: Any, labels: Any) -> Self:
         """Enrol each picture's subject. Pictures with no face, or no clear subject, are listed in ``skipped_``."""
-        recognizer, alignment = self._new_recognizer(), Alignment()
+        recognizer, alignment = self._new_recognizer(), GREY_CROP
         photographs = self._survey(pictures, alignment)
         labels = as_labels(labels, len(photographs))
         crops, found = labelled_subjects(photographs, labels, alignment)

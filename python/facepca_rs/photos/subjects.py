@@ -11,13 +11,13 @@ from .._base.stack import Stack
 from .._base.threads import get_num_threads
 from .._base.types import Array
 from ..features.pcanet import PCANet
+from ..pictures.alignment import Alignment
 from ..pictures.decoding import picture_of
 from ..pictures.naming import Skipped
 from ..pictures.parallel import map_in_order
 from ..pictures.stacking import Job
 from ..recognition.matcher import Matcher
 from ..recognition.recognizer import FaceRecognizer
-from .alignment import Alignment
 from .finder import Face, Finder, detector_of, faces_in, one_picture
 
 #: A face at the centre that spans this share of the picture's longer side is the one that was portrayed.

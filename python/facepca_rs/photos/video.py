@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
+from .._base import limits
 from .._base.errors import blaming
 from .._base.extras import needs_extra
-from ..pictures import limits
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".3gp", ".mts", ".ogv")
 #: FFmpeg knows a file by its content, and would also follow a playlist to other files or to the network.

@@ -10,7 +10,7 @@ from .._base.extras import needs_extra
 from .._base.types import Array
 from ..networks.runtime import onnx_runtime
 from ..networks.weights import Weights
-from .alignment import MIRRORED, Alignment
+from ..pictures.alignment import MIRRORED, Alignment
 
 #: MIT licence.
 WEIGHTS = Weights(
@@ -31,7 +31,7 @@ _CANDIDATE, _CONFIRMED = 0.6, 0.8
 #: Boxes that share this much of the smaller one show one face.
 _OVERLAP = 0.5
 #: The framing of the second look.
-_CLOSE_UP = Alignment(96, 96, eye_gap=0.25, eye_level=0.42, mouth_gap=0.21, mouth_level=0.68)
+_CLOSE_UP = Alignment.frontal((96, 96), eyes=(0.25, 0.42), mouth=(0.21, 0.68), colour=True)
 
 
 class Detections(NamedTuple):
@@ -86,14 +86,14 @@ class YuNet:
 
     def _look_again(self, picture: Image.Image, landmarks: Array) -> tuple[Array, float]:
         """Landmarks are best on an upright face. They are averaged over its mirror image and over nearby cells."""
-        crop, width = _CLOSE_UP.crop(picture, landmarks, "RGB"), _CLOSE_UP.width
+        crop, width = _CLOSE_UP.crop(picture, landmarks), _CLOSE_UP.width
         found = self._candidates(np.hstack([crop, crop[:, ::-1]]), _CANDIDATE / 2)
         is_mirrored = found.boxes[:, 0] + found.boxes[:, 2] / 2 > width
         found.landmarks[is_mirrored] = found.landmarks[is_mirrored][:, MIRRORED] * (-1, 1) + (2 * width, 0)
         points = found.landmarks @ np.array([1, 1j])
         factor, offset = _CLOSE_UP.to_picture(landmarks)
         expected = ((landmarks @ np.array([1, 1j]) - offset) / factor).mean()
-        is_same = np.abs(points.mean(axis=1) - expected) < _CLOSE_UP.eye_gap * width * 0.75
+        is_same = np.abs(points.mean(axis=1) - expected) < 0.25 * width * 0.75
         if not is_same.any():
             return landmarks, 0.0
         # A high power lets the best cells count alike, and the poor ones hardly at all.

@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 from PIL.ImageFile import ImageFile
 
+from .._base import limits
 from .._base.errors import blaming
 from .._base.stack import luma, refuse_none
 from .._base.types import Array, Size
 from .._base.upright import upright
-from . import limits
 from .formats import HEAD_BYTES, format_of, open_as
 
 #: A file's bytes, a Pillow image, or an array of shape (H, W) or (H, W, channels).

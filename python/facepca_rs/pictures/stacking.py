@@ -8,10 +8,9 @@ from itertools import islice
 
 import numpy as np
 
-from .._base import progress
+from .._base import limits, progress
 from .._base.threads import get_num_threads
 from .._base.types import Array, Size
-from . import limits
 from .decoding import Content, bare_pixels_start, decode, open_image
 from .formats import HEAD_BYTES, format_of
 from .parallel import map_in_order

@@ -5,85 +5,83 @@ Instead it is fitted again without some people, who then play the impostors.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from .._base.labels import place_within_person
-from .._base.progress import step
 from .._base.types import Array
-from .thresholds import Calibration, evidence_weight
+from ..scoring.base import Scorer
+from ..scoring.folds import Fold
+from ..scoring.thresholds import Calibration, Prior
+from .suspects import Slips, look_alikes
 
-_FOLDS = 5
-#: More impostors' pictures, or genuine ones, than this no longer move a threshold.
-_ENOUGH_IMPOSTORS, _ENOUGH_GENUINE = 1000, 40
+#: More distances than this no longer move a median.
+_ENOUGH = 1000
 
-
-class Fold(NamedTuple):
-    """The distances from probes to the templates of a fit without them."""
-
-    table: Array
-    #: Each template's person.
-    owners: Array
-    #: The probes' distances from each other.
-    between: Array
+#: From each picture's group, to folds that leave whole groups out.
+Folds = Callable[[Array], Iterator[Fold]]
 
 
-#: From a mask of the pictures to fit on, and the probes' indices. None if those pictures are too few.
-Refit = Callable[[Array, Array], Fold | None]
+def calibrate(scorer: Scorer, prior: Prior) -> tuple[Scorer, Calibration]:
+    """Also gives the scorer to use, which has learnt nothing from the pictures that seem misfiled."""
+    calibration, slips = measure(scorer, prior, scorer.folds)
+    misfiled = np.unique(slips.pictures[slips.are_misfiled])
+    # Someone must be left to learn from.
+    if not 0 < len(misfiled) < len(scorer.sample) / 2 or (cleaned := scorer.setting_aside(misfiled)) is scorer:
+        return scorer, calibration
+    return cleaned, measure(cleaned, prior, cleaned.folds, slips)[0]._replace(set_aside=misfiled)
 
 
-def calibrate(refit: Refit, people: Array, candidates: Array, rounding: float, most_rounds: int = 1) -> Calibration:
-    """``people`` numbers each picture's person. Probes are taken from ``candidates``, whose order decides the folds.
-
-    Two look-alikes in one fold are never compared. Dealing the people out again steadies a small sample.
-    """
-    rounds = min(max(_ENOUGH_IMPOSTORS // 2 // len(candidates), 1), most_rounds)
-    impostors, pairs, sizes = [np.empty(0)], [np.empty(0)], []
-    for probes, fold in _without_people(refit, people, candidates, rounds):
-        impostors.append(fold.table.min(axis=1))
-        # Either picture of a pair may be of someone enrolled. Sorted, so that the gallery's order does not count.
-        different = np.triu(people[probes, None] != people[probes])
-        against_enrolled = np.sort(_spread(fold.table, 32), axis=None)
-        pairs += [_spread(side, _ENOUGH_IMPOSTORS // 4) for side in (fold.between[different], against_enrolled)]
-        sizes.append((len(np.unique(fold.owners)), len(fold.owners)))
-        if sum(map(len, impostors)) >= _ENOUGH_IMPOSTORS:
-            break
-    count = len(np.unique(people))
-    genuine = _genuine(refit, people, candidates) if evidence_weight(count) < 0.96 or not sizes else np.empty(0)
-    gallery_people, gallery_templates = np.mean(sizes or [(1, 1)], axis=0).tolist()
-    samples = (np.sort(sample) for sample in (np.concatenate(impostors), np.concatenate(pairs), genuine))
-    return Calibration(count, gallery_people, gallery_templates, rounding, *samples)
+def measure(scorer: Scorer, prior: Prior, folds: Folds, slips: Slips | None = None) -> tuple[Calibration, Slips]:
+    """With these folds of the scorer's pictures. The slips are looked for, unless they are known."""
+    by_person = [fold._replace(table=fold.table.astype(_precision(scorer.rounding))) for fold in folds(scorer.people)]
+    measured = _impostors(by_person, scorer, np.empty((0, 2), int))
+    slips = slips or look_alikes((fold[1:] for fold in by_person), scorer, measured, prior)
+    if len(slips.pictures):
+        measured = _impostors(by_person, scorer, np.c_[scorer.people[slips.pictures], slips.others])
+    if not len(measured.impostors):
+        measured = measured._replace(genuine=_genuine(folds, scorer))
+    return measured, slips
 
 
-def _without_people(refit: Refit, people: Array, candidates: Array, rounds: int) -> Iterator[tuple[Array, Fold]]:
-    owners = people[candidates]
-    in_order = owners[np.sort(np.unique(owners, return_index=True)[1])]
-    folds = min(_FOLDS, len(in_order)) if len(in_order) > 1 else 0
-    places, total = np.arange(len(in_order)), folds * (rounds if len(in_order) > folds else 1)
-    for number in range(total):
-        # Dealt as in Latin squares: up to folds² people, two of them share a fold in one round at most.
-        held = np.isin(people, in_order[(places + number // folds * (places // folds)) % folds == number % folds])
-        probes = _spread(candidates[held[candidates]], _ENOUGH_IMPOSTORS // 2)
-        with step("Calibrating", number, total):
-            fold = refit(~held, probes)
-        if fold is not None:
-            yield probes, fold
+def _precision(rounding: float) -> type:
+    """Half the memory, unless the metric's unit is beyond float32."""
+    return np.float32 if 1e-20 < rounding < 1e20 else np.float64
 
 
-def _genuine(refit: Refit, people: Array, candidates: Array) -> Array:
+def _impostors(by_person: list[Fold], scorer: Scorer, alike: Array) -> Calibration:
+    """Two people who are listed as ``alike`` may be one, so neither is the other's impostor."""
+    people, impostors, pairs, sizes = scorer.people, [np.empty(0)], [np.empty(0)], []
+    for learnt, probes, table in by_person:
+        is_other = people[probes, None] != people
+        for person, other in np.unique(np.r_[alike, alike[:, ::-1]], axis=0):
+            is_other[np.ix_(people[probes] == person, people == other)] = False
+        nearest = table.min(axis=1, where=is_other & learnt, initial=np.inf)
+        impostors.append(nearest[np.isfinite(nearest)])
+        some = slice(None, None, -(-table.size // _ENOUGH**2))
+        pairs.append(table[some][is_other[some]])
+        sizes.append(max(1, min(len(np.unique(people[learnt])), people.max())))
+    samples = (_thinned(np.concatenate(sample)) for sample in (impostors, pairs))
+    return Calibration(
+        len(np.unique(people)),
+        float(np.mean(sizes or 1)),
+        scorer.rounding,
+        *samples,
+        np.empty(0),
+        np.empty(0, np.int64),
+    )
+
+
+def _genuine(folds: Folds, scorer: Scorer) -> Array:
     """How far pictures lie from their own person's others, in fits that leave those pictures out."""
-    owners, genuine = people[candidates], [np.empty(0)]
-    folds = np.where(np.bincount(owners)[owners] > 1, place_within_person(owners) % _FOLDS, -1)
-    for number in range(folds.max() + 1):
-        probes = _spread(candidates[folds == number], _ENOUGH_IMPOSTORS // 4)
-        if (fold := refit(~np.isin(np.arange(len(people)), probes), probes)) is not None:
-            genuine.append(np.where(people[probes, None] == fold.owners, fold.table, np.inf).min(axis=1))
-        if sum(map(len, genuine)) >= _ENOUGH_GENUINE:
-            break
-    return np.concatenate(genuine)
+    people, originals, nearest = scorer.people, scorer.distinct.originals, [np.empty(0)]
+    for learnt, probes, table in folds(originals):
+        is_own_other = (people[probes, None] == people) & (originals[probes, None] != originals)
+        nearest.append(table.min(axis=1, where=is_own_other & learnt, initial=np.inf))
+    distances = np.concatenate(nearest)
+    return _thinned(distances[np.isfinite(distances)])
 
 
-def _spread(items: Array, most: int) -> Array:
-    """At most so many, evenly spaced."""
-    return items if len(items) <= most else items[(2 * np.arange(most) + 1) * len(items) // (2 * most)]
+def _thinned(distances: Array) -> Array:
+    """In ascending order, and with the same quantiles."""
+    count = min(len(distances), _ENOUGH)
+    return np.sort(distances)[(2 * np.arange(count) + 1) * len(distances) // max(2 * count, 1)]

@@ -1,6 +1,5 @@
-"""The features that a recognizer can be asked for."""
+"""The one list of the features that a recognizer can be asked for, and that a model file can hold."""
 
-from collections.abc import Callable
 from typing import Any
 
 from .._base.checks import one_of
@@ -12,20 +11,19 @@ from ..features.foreign import Foreign
 from ..features.pcanet import PCANet
 from ..features.twodpca import TwoDPCA
 
-_METHODS: dict[str, Callable[[], Transformer[Any]]] = {
-    "eigenfaces": lambda: Eigenfaces(0.95),
-    "2dpca": lambda: TwoDPCA(0.8),
-    "2d2pca": lambda: TwoDPCA(0.95, side="both"),
-    "fisherfaces": Fisherfaces,
-    "pcanet": PCANet,
+METHODS: dict[str, Transformer[Any]] = {
+    "eigenfaces": Eigenfaces(0.95),
+    "2dpca": TwoDPCA(0.8),
+    "2d2pca": TwoDPCA(0.95, side="both"),
+    "fisherfaces": Fisherfaces(),
+    "pcanet": PCANet(),
 }
-METHODS = tuple(_METHODS)
 
 
 def make_features(features: Any) -> Transformer[Any]:
     """New, unfitted features, from a method's name or any estimator."""
     if isinstance(features, str):
-        return _METHODS[one_of("features", features, METHODS)]()
+        features = METHODS[one_of("features", features, METHODS)]
     if isinstance(features, type) or not all(hasattr(features, name) for name in ("fit", "transform", "get_params")):
         raise TypeError(f"features={features!r} must be an estimator or one of {', '.join(map(repr, METHODS))}")
     made: Transformer[Any] = clone(features if isinstance(features, Transformer) else Foreign(features))

@@ -8,14 +8,15 @@ import numpy as np
 from .._base import checks
 from .._base.estimator import Estimator
 from .._base.labels import as_labels, check_same_kind, each_labelled, in_type_of
+from .._base.sources import are_source, as_sources
 from .._base.stack import Stack, grey_stack
 from .._base.types import Array, Images
 from ..primitives import METRICS
 from .gallery import Gallery
-from .histograms import HistogramMatcher
-from .matcher import Matcher, blank
+from .matcher import Matcher
 from .methods import make_features
-from .subspaces import SubspaceMatcher
+from .pixels import refuse_blank
+from .suspects import Suspect
 
 
 class Identification(NamedTuple):
@@ -69,36 +70,27 @@ class FaceRecognizer(Estimator[Matcher]):
         self.average_per_person = average_per_person
         self.false_accept_rate = false_accept_rate
 
-    def fit(self, images: Images, labels: Any) -> Self:
-        """Learn the features, enrol the images, and calibrate the threshold."""
+    def fit(self, images: Images, labels: Any, sources: Any = None) -> Self:
+        """Learn the features, enrol the images, and set the thresholds. ``sources`` names each image's file."""
         features, stack = make_features(self.features), grey_stack(images)
-        labels = as_labels(labels, stack.count)
+        labels, sources = as_labels(labels, stack.count), as_sources(sources, stack.count)
         average = checks.flag("average_per_person", self.average_per_person)
         rate = None if self.false_accept_rate is None else checks.fraction("false_accept_rate", self.false_accept_rate)
-        traits = features._traits(len(np.unique(labels)))
-        metric = traits.metric if self.metric is None else checks.one_of("metric", self.metric, METRICS)
-        if metric == "yang" and not traits.matrices:
-            raise ValueError(
-                f"metric='yang' compares 2DPCA's feature matrices, which {features._public!r} does not give"
-            )
+        metric = None if self.metric is None else checks.one_of("metric", self.metric, METRICS)
+        traits = features._traits(metric, len(np.unique(labels)))
         if average and traits.needs_variation:
             raise ValueError("Fisherfaces learns how one person's pictures vary, which average_per_person removes")
-        _refuse_blank(stack)
-
-        matcher: Matcher
-        if traits.histograms and metric == traits.metric:
-            matcher = HistogramMatcher.empty(features.fit(stack), labels, average, rate).enrolled(stack, labels)
-            matcher = matcher.with_gallery(Gallery(matcher.gallery.labels, matcher.gallery.templates))
-        else:
-            matcher = SubspaceMatcher.fit(features, metric, stack, labels, average, rate)
-        _ = matcher.thresholds
+        refuse_blank(stack, sources)
+        matcher = Matcher.fit(features, traits.metric, stack, labels, sources, average=average, rate=rate)
+        # Now, so that whatever is wrong is this call's error, and no query waits.
+        _ = matcher.scorer, matcher.thresholds
         self._assign(matcher, stack.names)
         return self
 
     def predict(self, images: Images) -> Array:
         """The nearest enrolled person for each image. Unlike ``identify``, it names strangers too."""
         matcher = self._fitted
-        labels: Array = matcher.gallery.labels[matcher.nearest(self._stack(images))[1][:, 0]]
+        labels: Array = matcher.gallery.labels[matcher.nearest(matcher.encode(self._stack(images)))[1][:, 0]]
         return labels
 
     def score(self, images: Images, labels: Any, sample_weight: Any = None) -> float:
@@ -108,12 +100,16 @@ class FaceRecognizer(Estimator[Matcher]):
         check_same_kind(predicted, expected)
         return float(np.average(predicted == expected, weights=sample_weight))
 
-    def identify(self, images: Images) -> Identification:
-        """Name each image's person, or None for a stranger or for what is no face."""
+    def identify(self, images: Images, *, threshold: float | None = None) -> Identification:
+        """Name each image's person, or None for a stranger or for what is no face.
+
+        A ``threshold`` of your own replaces ``threshold_``: whoever is within it is named, at whatever risk.
+        """
         matcher, stack = self._fitted, self._stack(images)
-        distances, indices = matcher.nearest(stack)
+        threshold = None if threshold is None else checks.distance("threshold", threshold)
+        distances, indices = matcher.nearest(matcher.encode(stack))
         nearest = matcher.gallery.labels[indices[:, 0]]
-        known = matcher.accepts(stack, distances[:, 0], nearest)
+        known = matcher.accepts(stack, distances[:, 0], nearest, threshold)
         labels = nearest.astype(object)
         labels[~known] = None
         return Identification(labels, known, nearest, distances[:, 0])
@@ -122,7 +118,7 @@ class FaceRecognizer(Estimator[Matcher]):
         """The template that ``predict`` goes by, and then the nearest others: (distances, indices into ``labels_``)."""
         matcher = self._fitted
         count = checks.whole_number("n_neighbors", n_neighbors, most=max(1, len(matcher.gallery)))
-        return matcher.nearest(self._stack(images), count)
+        return matcher.nearest(matcher.encode(self._stack(images)), count)
 
     def distance(self, a: Images, b: Images, *, scaled: bool = True) -> Any:
         """The distance between two images, or between two stacks pair by pair.
@@ -140,23 +136,48 @@ class FaceRecognizer(Estimator[Matcher]):
             raise ValueError("verify needs a threshold, but false_accept_rate was None: use distance(a, b)")
         return _per_pair(matcher.accepts_pairs(first, second), first, second)
 
-    def enroll(self, images: Images, labels: Any) -> Self:
-        """Add pictures of new or known people, without a refit. One label serves for all the images."""
+    def enroll(self, images: Images, labels: Any, sources: Any = None) -> Self:
+        """Add pictures of new or known people, without a refit. One label, or one source, serves for all."""
         with self._lock:
             matcher, stack = self._fitted, self._stack(images)
-            added = each_labelled(labels, stack.count, self.labels_)
-            _refuse_blank(stack)
-            self._state = matcher.enrolled(stack, added) if stack.count else matcher
+            added, sources = each_labelled(labels, stack.count, self.labels_), as_sources(sources, stack.count)
+            refuse_blank(stack, sources)
+            self._state = matcher.enrolled(stack, added, sources) if stack.count else matcher
         return self
 
-    def remove(self, label: Any) -> Self:
-        """Delete a person's templates. Features other than the default stay as they were learnt, from them too."""
+    def remove(self, label: Any = None, *, source: Any = None) -> Self:
+        """Delete a person's templates, or those from one file, or with both, that person's from that file.
+
+        Eigenfaces, 2DPCA and Fisherfaces stay as they were learnt, from these pictures too.
+        """
+        if label is None and source is None:
+            raise TypeError("say what to remove: a person's label, or source= for one picture")
         with self._lock:
-            wanted = in_type_of(self.labels_, as_labels([label], 1))
-            if not np.any(self.labels_ == wanted):
-                raise ValueError(f"{wanted[0].item()!r} is not enrolled")
-            self._state = self._fitted.without(wanted)
+            person = None if label is None else self._enrolled(label)
+
+            def are_wanted(gallery: Gallery) -> Array:
+                of_person = np.full(len(gallery), True) if person is None else gallery.labels == person
+                return np.asarray(of_person if source is None else of_person & are_source(gallery.sources, source))
+
+            if not are_wanted(self._fitted.gallery).any():
+                whose = "" if label is None else f" of {label!r}"
+                why = ": average_per_person keeps no single picture" if self._fitted.average else ""
+                raise ValueError(f"no template{whose} came from {source}{why}")
+            self._state = self._fitted.edited(lambda gallery: gallery.chosen(~are_wanted(gallery)))
         return self
+
+    def rename(self, old: Any, new: Any) -> Self:
+        """Give a person another label. If someone has it already, the two become one person."""
+        with self._lock:
+            before, after = self._enrolled(old), in_type_of(self.labels_, as_labels([new], 1))
+            self._state = self._fitted.edited(lambda gallery: gallery.renamed(before, after))
+        return self
+
+    def _enrolled(self, label: Any) -> Array:
+        wanted = in_type_of(self.labels_, as_labels([label], 1))
+        if not np.any(self.labels_ == wanted):
+            raise ValueError(f"{wanted[0].item()!r} is not enrolled")
+        return wanted
 
     def recalibrate(self, false_accept_rate: float) -> Self:
         """Move the thresholds to another rate. Nothing is refitted."""
@@ -178,6 +199,16 @@ class FaceRecognizer(Estimator[Matcher]):
     def labels_(self) -> Array:
         """Each template's label."""
         return self._fitted.gallery.labels
+
+    @property
+    def sources_(self) -> Array:
+        """Each template's file, or None."""
+        return self._fitted.gallery.sources
+
+    @property
+    def suspects_(self) -> list[Suspect]:
+        """The enrolled pictures that look like another person. They stay enrolled, but move no threshold."""
+        return list(self._fitted.suspects)
 
     @property
     def classes_(self) -> Array:
@@ -217,11 +248,6 @@ class FaceRecognizer(Estimator[Matcher]):
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags
-
-
-def _refuse_blank(stack: Stack) -> None:
-    if (found := np.flatnonzero(blank(stack))).size:
-        raise ValueError(f"image {found[0]} (counting from 0) is blank, so it shows nobody: leave it out")
 
 
 def _per_pair(values: Array, *stacks: Stack) -> Any:

@@ -1,4 +1,4 @@
-"""The default recognizer's distance, with a D × D whitening, as docs/recognition.md gives it."""
+"""The default recognizer's distance, with a D × D whitening, as docs/methods.md gives it."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,10 +7,10 @@ from .primitives import Floats, floats
 
 
 def whitened_distances(
-    gallery: ArrayLike, labels: ArrayLike, probes: ArrayLike, yardstick: tuple[float, float, float]
+    gallery: ArrayLike, units: ArrayLike, labels: ArrayLike, probes: ArrayLike, probe_units: ArrayLike
 ) -> Floats:
-    """Between byte templates, whose last value is the grain: (probes, gallery)."""
-    known, people = floats(gallery)[:, :-1], np.unique(labels, return_inverse=True)[1]
+    """Between templates with these units, (probes, gallery), for a gallery without copies or slips."""
+    known, people = floats(gallery), np.unique(labels, return_inverse=True)[1]
     means = np.array([known[people == person].mean(axis=0) for person in range(people.max() + 1)])
     residuals = known - means[people]
     scatter = residuals.T @ residuals
@@ -20,8 +20,7 @@ def whitened_distances(
     counts = np.bincount(people)[people]
     within = np.bincount(people, (residuals**2).sum(axis=1))[people] / counts
 
-    def direction_and_scale(template: Floats, grain: float) -> tuple[Floats, float]:
-        own_unit = yardstick[0] * (max(grain, 1) / yardstick[1]) ** yardstick[2]
+    def direction_and_scale(template: Floats, own_unit: float) -> tuple[Floats, float]:
         whitened = (template - centre) @ whitening
         taken = np.minimum(0.37 * (1 - 1 / counts), 1.5 * within / own_unit)
         lost = max(0, np.max(taken - ((known - template) ** 2).sum(axis=1) / own_unit))
@@ -29,5 +28,6 @@ def whitened_distances(
         ratio = max(np.linalg.norm(whitened) / np.sqrt(own_unit) / usual, 0.25)
         return whitened / np.linalg.norm(whitened), usual * max(ratio, np.sqrt(ratio)) / (1 - 1.15 * lost)
 
-    enrolled, asked = ([direction_and_scale(row[:-1], row[-1]) for row in floats(rows)] for rows in (gallery, probes))
+    enrolled = list(map(direction_and_scale, known, floats(units)))
+    asked = map(direction_and_scale, floats(probes), floats(probe_units))
     return np.array([[2 * (1 - p @ g) * s * t for g, t in enrolled] for p, s in asked])

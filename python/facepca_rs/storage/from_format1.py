@@ -1,4 +1,4 @@
-"""Turns the tree of a format-1 file into that of format 2, which is then read and checked as any other.
+"""Turns the tree of a format-1 file into today's, which is then read and checked as any other.
 
 Format 1 wrapped an estimator as {"estimator", "params", "state"}, and each part of a state as {"record", "fields"}.
 """
@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from .._base.fields import Fields, Record
 from .._base.stack import Stack
 from .._base.types import Array
-from ..recognition.confirmation import small_network
-from ..recognition.whitened import Yardstick
+from ..features.pcanet import UnitCurve
+from ..recognition.matcher import confirming_network
 from .features import read_features, write_features
-from .fields import Fields, Record
-from .recognizer import write_yardstick
 
 #: The origin of a template of a person whom the fit saw, and of one that was the mean of a newcomer's others.
 _LEARNT, _POOLED = 0, 2
-#: Format 1 kept no grain. A sharp face's byte is this multiple of pink noise's, and assuming one is the safe side.
+#: Format 1 kept no grain. A sharp face's is this multiple of pink noise's, and assuming one is the safe side.
 _SHARP_GRAIN = 1.08
 
 
@@ -51,6 +50,8 @@ def _recognizer(old: Record) -> Record:
         "features": features,
         "labels": old["labels"][pictures],
         "templates": old["templates"][pictures],
+        "units": np.ones(pictures.sum()),
+        "sources": [None] * pictures.sum(),
         "fitted_templates": int(np.argmin(np.append(old["origins"] == _LEARNT, False))),
         "average_per_person": old["average"],
         "false_accept_rate": calibration and calibration["rate"],
@@ -60,7 +61,6 @@ def _recognizer(old: Record) -> Record:
         if encoder["metric"] == "cosine":
             return new | _histograms(features, new["templates"])
     return new | {
-        "kind": "subspace",
         "metric": encoder["metric"],
         "peak": old["pixels"]["fields"]["peak"] if encoder["whitening"] is None else None,
         "calibration": calibration and _calibration(calibration),
@@ -78,10 +78,16 @@ def _unwhitened(templates: Array, mean: Array, directions: Array, damping: Array
 def _histograms(features: Record, raw: Array) -> Record:
     """The thresholds are worked out from these templates when they are first needed."""
     network = read_features(Fields(features))._fitted
-    yardstick = Yardstick.of(network)
-    grain = np.full((len(raw), 1), _SHARP_GRAIN * yardstick.grain, raw.dtype)
-    templates = np.hstack([raw * network.steps, grain]).round().clip(0, 255).astype(np.uint8)
-    return {"kind": "histograms", "templates": templates, "yardstick": write_yardstick(yardstick), "calibration": None}
+    curve = UnitCurve.of(network)
+    return {
+        "features": features | {"fitted": features["fitted"] | {"unit_curve": curve._asdict()}},
+        "metric": "cosine",
+        "templates": (raw * network.steps).round().clip(0, 255).astype(np.uint8),
+        "units": curve(np.full(len(raw), min(round(_SHARP_GRAIN * curve.grain), 255))),
+        "calibration": None,
+        "peak": None,
+        "confirmation": None,
+    }
 
 
 def _calibration(old: Record) -> Record:
@@ -90,10 +96,10 @@ def _calibration(old: Record) -> Record:
         # Each fold left out a fifth of the people.
         "people": max(1, round(old["people"] * 5 / 4)),
         "gallery_people": old["people"],
-        "gallery_templates": old["templates"],
-        "rounding": old["rounding"],
+        "rounding": max(old["rounding"], 1e-295),
         "impostors": old["strangers"],
         "pairs": old["pairs"],
+        "set_aside": np.empty(0, np.int64),
         "genuine": np.array([old["ceiling"]] if math.isfinite(old["ceiling"]) else []),
     }
 
@@ -102,22 +108,18 @@ def _empty_confirmation(features: Fields, recognizer: Record) -> Record | None:
     """It serves ``verify``, and the people who are enrolled from now on. Its filters are learnt from a random walk."""
     if len(shape := features.image_shape((1, 2))) != 2:
         return None
-    network = small_network()
+    network = confirming_network()
     network.fit(Stack(np.random.default_rng(0).standard_normal((4, 48, 48)).cumsum(axis=1).cumsum(axis=2)))
     network._state = network._fitted._replace(shape=shape)
-    record = write_features(network)
-    nobody = _histograms(record, np.empty((0, network._n_features_out)))
-    return (
-        recognizer
-        | nobody
-        | {"features": record, "labels": recognizer["labels"][:0], "fitted_templates": 0, "average_per_person": False}
-    )
+    nobody = _histograms(write_features(network), np.empty((0, network._n_features_out)))
+    labels = recognizer["labels"][:0]
+    return recognizer | nobody | {"labels": labels, "sources": [], "fitted_templates": 0, "average_per_person": False}
 
 
 _STATES = {
     "Eigenfaces": _decomposition,
     "TwoDPCA": _decomposition,
     "Fisherfaces": lambda old: old | {"image_shape": old["shape"], "spectrum": _spectrum(old["spectrum"])},
-    "PCANet": lambda old: old | {"image_shape": old["shape"]},
+    "PCANet": lambda old: old | {"image_shape": old["shape"], "unit_curve": None},
     "FaceRecognizer": _recognizer,
 }

@@ -1,20 +1,21 @@
 """Saving and loading models."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from .._base.atomic import write_atomically
 from .._base.estimator import Estimator
+from .._base.fields import Fields
 from ..photos.recognizer import PhotoRecognizer
 from ..recognition.recognizer import FaceRecognizer
 from . import container
 from .features import read_features, write_features
-from .fields import Fields
 from .photos import read_photos, write_photos
 from .recognizer import read_recognizer, write_recognizer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _WRITERS: dict[type, Any] = {FaceRecognizer: write_recognizer, PhotoRecognizer: write_photos}
 _READERS: dict[str, Any] = {"FaceRecognizer": read_recognizer, "PhotoRecognizer": read_photos}
 
@@ -43,10 +44,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         body = container.read_body(Path(path), file, header)
     try:
         record = container.with_arrays(header.tree, header, body)
-        if header.version == 1:
-            from .from_format1 import migrate
-
-            record = migrate(record)
+        if header.version < FORMAT_VERSION:
+            record = import_module(f".from_format{header.version}", __package__).migrate(record)
         fields = Fields(record)
         return _READERS.get(fields["estimator"], read_features)(fields)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:

@@ -149,11 +149,12 @@ impl Network<'_> {
         self.describe(images, pooling, out, |count| T::narrowed(count.sqrt()), None)
     }
 
-    /// A template is the features in steps of `1 / steps`, and then one byte of 255 · √grain.
-    pub fn templates(&self, images: Images, pooling: &Pooling, steps: f64, out: &mut [u8]) -> Result<()> {
-        let byte = |value: f64| (value.min(255.0) + TO_LOW_BITS).to_bits() as u8;
-        let grain = |grain: f64| byte(255.0 * grain.sqrt());
-        self.describe(images, pooling, out, |count| byte(steps * count.sqrt()), Some(&grain))
+    /// A template is the features in steps of `1 / steps`. Returns each image's grain.
+    pub fn templates(&self, images: Images, pooling: &Pooling, steps: f64, out: &mut [u8]) -> Result<Vec<f64>> {
+        let byte = |count: f64| ((steps * count.sqrt()).min(255.0) + TO_LOW_BITS).to_bits() as u8;
+        let mut grains = vec![0.0; images.count];
+        self.describe(images, pooling, out, byte, Some(&mut grains))?;
+        Ok(grains)
     }
 
     fn describe<T: Send>(
@@ -162,10 +163,10 @@ impl Network<'_> {
         pooling: &Pooling,
         out: &mut [T],
         feature: impl Fn(f64) -> T + Sync,
-        grain: Option<&(dyn Fn(f64) -> T + Sync)>,
+        grains: Option<&mut [f64]>,
     ) -> Result<()> {
         let (features, maps) = (self.feature_count(pooling)?, self.first.len() / self.taps());
-        let (map_len, image_len) = (features / maps, features + usize::from(grain.is_some()));
+        let map_len = features / maps;
         // Maps are independent, so threads can share those of a lone image. Each then resamples it for itself.
         let task_maps = if images.count < threads::count() { FILTERS } else { maps };
         let banks: Vec<_> =
@@ -178,7 +179,7 @@ impl Network<'_> {
         let mut agreements = vec![Agreement::default(); images.count * banks.len()];
         watch::stage("Filtering", agreements.len() as f64);
         let shares: Vec<_> =
-            out.chunks_exact_mut(image_len).flat_map(|out| out[..features].chunks_mut(task_maps * map_len)).collect();
+            out.chunks_exact_mut(features).flat_map(|out| out.chunks_mut(task_maps * map_len)).collect();
         threads::for_each_with(
             shares.into_iter().zip(&mut agreements).enumerate(),
             |(buffers, codes, counts): &mut (Scratch, codes::Buffers, Vec<pooling::Histogram>),
@@ -186,7 +187,7 @@ impl Network<'_> {
                 let (index, bank) = (task / banks.len(), task % banks.len());
                 self.for_each_map(&banks[bank], images, index, buffers, |map, plane| {
                     let codes = coder.encode(plane, negated[bank * task_maps + map], codes)?;
-                    if grain.is_some() {
+                    if grains.is_some() {
                         agreement.count(codes[0], coder.stride(), self.resampling.shape());
                     }
                     pooling.pool(codes, coder.stride(), counts, &feature, &mut out[map * map_len..][..map_len])
@@ -194,10 +195,8 @@ impl Network<'_> {
                 watch::advance(1)
             },
         )?;
-        if let Some(grain) = grain {
-            for (out, agreements) in out.chunks_exact_mut(image_len).zip(agreements.chunks(banks.len())) {
-                out[features] = grain(Agreement::grain(agreements));
-            }
+        for (grain, agreements) in grains.into_iter().flatten().zip(agreements.chunks(banks.len())) {
+            *grain = Agreement::grain(agreements);
         }
         Ok(())
     }

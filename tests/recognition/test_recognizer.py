@@ -9,9 +9,10 @@ import facepca_rs as fp
 import numpy as np
 import pytest
 from facepca_rs import reference
-from facepca_rs.recognition import whitened
 from facepca_rs.recognition.gallery import Gallery
 from facepca_rs.recognition.methods import METHODS
+from facepca_rs.scoring import sampling
+from facepca_rs.scoring.base import Templates
 from PIL import Image
 
 PERSON, PICTURE = np.divmod(np.arange(160), 8)
@@ -256,7 +257,7 @@ def test_the_model_holds_no_photograph(drawn, fitted):
 
 @pytest.mark.parametrize("most_sampled", [1280, 30])
 def test_enrolling_and_removing_equal_a_fit(drawn, monkeypatch, most_sampled):
-    monkeypatch.setattr(whitened, "MOST_SAMPLED", most_sampled)
+    monkeypatch.setattr(sampling, "MOST_SAMPLED", most_sampled)
     fit = fp.FaceRecognizer().fit(drawn.images[TRAINED], drawn.labels[TRAINED])
     changed = copy.copy(fit).enroll(drawn.images[STRANGERS], drawn.labels[STRANGERS])
     for name in changed.classes_:
@@ -324,9 +325,9 @@ def test_threads_lose_no_change(drawn, method):
 
 def test_a_gallery_of_many_single_enrolments_keeps_its_order_and_pickles():
     numbers = np.arange(5000)
-    gallery = Gallery(numbers[:1], numbers[:1, None])
+    gallery = Gallery(numbers[:1], Templates.plain(numbers[:1, None]))
     for number in range(1, len(numbers)):
-        before, gallery = gallery, gallery.extended(numbers[[number]], numbers[[number], None])
+        before, gallery = gallery, gallery.extended(numbers[[number]], Templates.plain(numbers[[number], None]))
     for whole in (pickle.loads(pickle.dumps(gallery)), gallery, before):
-        np.testing.assert_array_equal(whole.templates[:, 0], whole.labels)
+        np.testing.assert_array_equal(whole.templates.vectors[:, 0], whole.labels)
     assert (len(before), len(gallery), gallery.fitted) == (4999, 5000, 1)

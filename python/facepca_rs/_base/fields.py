@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._base import checks
-from .._base.types import Array, Shape
-from ..pictures.limits import MAX_IMAGE_PIXELS
+from . import checks
+from .limits import MAX_IMAGE_PIXELS
+from .types import Array, Shape
 
 Record = dict[str, Any]
 Value = TypeVar("Value")
+FLOATS = ("float32", "float64")
 
 
 class Fields:
@@ -36,6 +37,9 @@ class Fields:
         if not isinstance(self[name], list) or len(self[name]) != count:
             raise ValueError(f"{name} must be a list of {count}")
         return Fields({str(index): item for index, item in enumerate(self[name])})
+
+    def values(self) -> list[Any]:
+        return list(self._record.values())
 
     def whole(self, name: str, least: int = 1) -> int:
         return checks.whole_number(name, self[name], least)
