@@ -15,25 +15,31 @@ import facepca_rs as fp
 import numpy as np
 from facepca_rs._base.stack import Stack
 from facepca_rs._base.types import Array
-from facepca_rs.features import pcanet
+from facepca_rs.features import pcanet, sface
 from facepca_rs.recognition import matcher as matching
+from facepca_rs.recognition.calibration import calibrate
 from facepca_rs.recognition.gallery import Gallery
 from facepca_rs.scoring import thresholds
 from facepca_rs.scoring.base import Templates
+from facepca_rs.scoring.embedding import EmbeddingScorer
 from facepca_rs.scoring.thresholds import USUAL_RATE, Calibration, Prior
 from harness import heading, row, run_sections
+from photo_sources import CLEAR, POOR, draws_of, embedded
 from sources import CROWD, NAMES, ODD_CAMERAS, Draw, draw, impostor_pairs, jittered, source
 
 #: The strangers that may be named in each situation: in the mean over its sources, and for the worst.
 ALLOWED = {
     "few": (0.01, 0.025),
-    "few, odd camera": (0.02, 0.06),
-    "one": (0.03, 0.12),
+    "few, odd camera": (0.016, 0.06),
+    "one": (0.015, 0.11),
     "one picture": (0.03, 0.12),
     "many": (0.01, 0.05),
     "crowd": (0.01, 0.015),
     "second source": (0.004, 0.06),
     "pairs": (0.005, 0.03),
+    "pairs, odd camera": (0.018, 0.07),
+    "clear photographs": (0.005, 0.012),
+    "poor photographs": (0.01, 0.025),
     "subspace": (0.005, 0.03),
 }
 #: ORL's variants show ORL's people, so they leave with it.
@@ -61,8 +67,12 @@ class Trial(NamedTuple):
         return self.calibration.threshold(USUAL_RATE, prior, self.people)
 
 
-def is_of(name: str, family: str | None) -> bool:
-    return family is not None and max((one for one in FAMILIES if name.startswith(one)), key=len) == family
+Keeps = Callable[[Trial], bool]
+
+
+@functools.cache
+def involves(sources: tuple[str, ...], family: str) -> bool:
+    return any(name.startswith(family) and not name.startswith(f"{family} B") for name in sources)
 
 
 def tried(
@@ -79,9 +89,11 @@ def tried(
     )
 
 
-def verified(sources: tuple[str, ...], matcher: Any, templates: Templates, labels: Array, among: Array) -> Trial:
+def verified(
+    situation: str, sources: tuple[str, ...], matcher: Any, templates: Templates, labels: Array, among: Array
+) -> Trial:
     distances = matcher.scorer.paired(*(templates[side] for side in impostor_pairs(labels, among, 100)))
-    return Trial("pairs", sources, 0, matcher.calibration, np.sort(distances), np.empty(0), 0)
+    return Trial(situation, sources, 0, matcher.calibration, np.sort(distances), np.empty(0), 0)
 
 
 def encoded(name: str) -> tuple[Any, Templates, Array]:
@@ -100,8 +112,8 @@ def one_source(name: str, situations: Iterable[tuple[str, Iterable[int | None], 
             yield tried(
                 situation, (name, str(people)) if name == CROWD else (name,), enrolled, templates, labels, drawn
             )
-            if situation == "few":
-                yield verified((name,), enrolled, templates, labels, drawn.strangers)
+            if situation.startswith("few"):
+                yield verified(situation.replace("few", "pairs"), (name,), enrolled, templates, labels, drawn.strangers)
 
 
 def second_source(first: str) -> Iterator[Trial]:
@@ -115,7 +127,7 @@ def second_source(first: str) -> Iterator[Trial]:
             yield tried("second source", (first, second), matcher.with_gallery(gallery), others, names, drawn)
             home = draw(labels, people + 1, 5, number).gallery
             few = matcher.with_gallery(Gallery(labels[home], templates[home]))
-            yield verified((first, second), few, others, names, drawn.strangers)
+            yield verified("pairs", (first, second), few, others, names, drawn.strangers)
 
 
 @functools.cache
@@ -145,7 +157,27 @@ def subspace_trials() -> list[Trial]:
     return trials
 
 
-def rates(trials: list[Trial], threshold: Callable[[Trial], float]) -> dict[str, Array]:
+@functools.cache
+def sface_trials(clear_length: float) -> list[Trial]:
+    trials = []
+    for name in (*CLEAR, *POOR):
+        embeddings, labels = embedded(name)
+        templates = Templates(embeddings, np.maximum(np.square(embeddings, dtype=float).sum(axis=1), clear_length**2))
+        for people, pictures, drawn in draws_of(name, FIRST_DRAW):
+            names, numbers = np.unique(labels[drawn.gallery], return_inverse=True)
+            scorer, calibration = calibrate(EmbeddingScorer(templates[drawn.gallery], numbers), sface.PRIOR)
+            (strangers, _), (distances, nearest) = (
+                scorer.nearest(templates[part], 1) for part in (drawn.strangers, drawn.probes)
+            )
+            genuine = np.where(names[numbers[nearest[:, 0]]] == labels[drawn.probes], distances[:, 0], np.inf)
+            situation, size = f"{'poor' if name in POOR else 'clear'} photographs", f"{people} × {pictures}"
+            trials.append(
+                Trial(situation, (name, size), people, calibration, np.sort(strangers[:, 0]), np.sort(genuine), 0)
+            )
+    return trials
+
+
+def rates(trials: Iterable[Trial], threshold: Callable[[Trial], float]) -> dict[str, Array]:
     """For each situation and each of its sources: the strangers named, and the enrolled."""
     found: dict[str, dict[tuple[str, ...], list[Any]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
@@ -157,12 +189,14 @@ def rates(trials: list[Trial], threshold: Callable[[Trial], float]) -> dict[str,
 
 
 def merit(found: dict[str, Array]) -> float:
-    """The enrolled who are named, if the strangers are kept out."""
+    """The enrolled who are named, if the strangers are kept out. Poor pictures need only be safe."""
     excess = sum(
         max(0, rows[:, 0].mean() - ALLOWED[kind][0]) + max(0, rows[:, 0].max() - ALLOWED[kind][1])
         for kind, rows in found.items()
     )
-    return -excess if excess else float(np.mean([rows[:, 1].mean() for rows in found.values()]))
+    return (
+        -excess if excess else float(np.mean([rows[:, 1].mean() for kind, rows in found.items() if "poor" not in kind]))
+    )
 
 
 def climbed(grid: dict[str, Array], value_of: Callable[..., float]) -> dict[str, float]:
@@ -181,55 +215,66 @@ def climbed(grid: dict[str, Array], value_of: Callable[..., float]) -> dict[str,
     return {name: round(float(values[at]), 3) for (name, values), at in zip(grid.items(), place, strict=True)}
 
 
-def pcanet_rates(
-    trials: list[Trial], spread: float, weight: float, at_one: float, at_400: float, unmeasured: float
-) -> dict[str, Array]:
-    """The ceiling is given by its ends, which unlike its mean and deviation can be moved one at a time."""
+def prior_through(at_one: float, at_400: float, **rest: float) -> Prior:
+    """A ceiling by two of its points, which unlike its mean and its deviation can be moved one at a time."""
     low, high = (Prior(0, 1).ceiling(USUAL_RATE, people) for people in (400, 1))
     deviation = (at_one - at_400) / (high - low)
-    prior = Prior(at_one - deviation * high, deviation, unmeasured=unmeasured, spread=spread)
+    return Prior(at_one - deviation * high, deviation, **rest)
+
+
+def pcanet_rates(
+    keeps: Keeps, spread: float, weight: float, at_one: float, at_400: float, unmeasured: float
+) -> dict[str, Array]:
+    prior = prior_through(at_one, at_400, unmeasured=unmeasured, spread=spread)
     with mock.patch.object(thresholds, "USUAL_SPREAD_WEIGHT", weight):
-        return rates(trials, lambda trial: trial.threshold(prior))
+        return rates(filter(keeps, pcanet_trials()), lambda trial: trial.threshold(prior))
 
 
-def subspace_rates(trials: list[Trial], line_spread: float) -> dict[str, Array]:
+def sface_rates(keeps: Keeps, clear_length: float, at_one: float, at_400: float) -> dict[str, Array]:
+    prior = prior_through(at_one, at_400, unmeasured=np.inf)
+    return rates(filter(keeps, sface_trials(clear_length)), lambda trial: trial.threshold(prior))
+
+
+def subspace_rates(keeps: Keeps, line_spread: float) -> dict[str, Array]:
     def threshold(trial: Trial) -> float:
         return trial.threshold(Prior.of_subspace(min(trial.dimensions, trial.people), USUAL_RATE))
 
     with mock.patch.object(thresholds, "LINE_SPREAD", line_spread):
-        return rates(trials, threshold)
+        return rates(filter(keeps, subspace_trials()), threshold)
 
 
 @functools.cache
 def burst_distances(name: str) -> Array:
-    """Between the frames of bursts, squared and in their own units."""
-    matcher, random, found = encoded(name)[0], np.random.default_rng(0), []
-    for image in source(name).images[:: len(source(name).images) // 8]:
-        burst = matcher.encode(Stack([jittered(image, random) for _ in range(12)]))
-        first, second = np.triu_indices(12, 1)
-        squares = ((burst.vectors[first].astype(float) - burst.vectors[second]) ** 2).sum(axis=1)
-        found.append(squares / np.sqrt(burst.units[first] * burst.units[second]))
-    return np.concatenate(found)
+    """Between the frames of bursts, over the median distance between people."""
+    (matcher, templates, labels), random = encoded(name), np.random.default_rng(0)
+    plain = matcher.scorer._plain_distances
+    apart = np.median(plain(templates[np.arange(0, len(labels), 5)])[labels[::5, None] != labels[::5]])
+    bursts = ([jittered(image, random) for _ in range(12)] for image in source(name).images[:: len(labels) // 8])
+    return np.concatenate([plain(matcher.encode(Stack(burst)))[np.triu_indices(12, 1)] for burst in bursts]) / apart
 
 
-def fit_and_try(trials: list[Trial], grid: dict[str, Array], rates_of: Callable[..., Any], in_use: list[float]) -> None:
+def fit_and_try(
+    title: str, families: Iterable[str], grid: dict[str, Array], rates_of: Callable[..., Any], in_use: list[float]
+) -> None:
     """A row for each left-out source: what the others give, and the strangers / enrolled that it then names."""
-    situations = list(dict.fromkeys(trial.situation for trial in trials))
-    heading("Constants, and strangers / enrolled named in %", "Left out", *grid, *situations)
+    situations = list(rates_of(lambda trial: True, *in_use))
+    heading(f"{title}: constants, and strangers / enrolled named in %", "Left out", *grid, *situations)
 
-    def show(title: str, constants: Iterable[float], tested: list[Trial]) -> None:
-        found = rates_of(tested, *constants)
+    def show(name: str, constants: Iterable[float], is_tested: Keeps) -> None:
+        found = rates_of(is_tested, *constants)
         cells = (
             "{:.1f} / {:.0f}".format(*100 * found[kind].mean(axis=0)) if kind in found else "" for kind in situations
         )
-        row(title, *(f"{value:.3g}" for value in constants), *cells)
+        row(name, *(f"{value:.3g}" for value in constants), *cells)
 
-    show("(the constants in use)", in_use, trials)
-    for family in (None, *dict.fromkeys(one for trial in trials for one in FAMILIES if is_of(trial.sources[0], one))):
-        is_out = [any(is_of(name, family) for name in trial.sources if name.startswith(FAMILIES)) for trial in trials]
-        kept = [trial for trial, out in zip(trials, is_out, strict=True) if not out]
-        fitted = climbed(grid, lambda *constants, kept=kept: merit(rates_of(kept, *constants)))
-        show(family or "(none)", list(fitted.values()), list(itertools.compress(trials, is_out)) or trials)
+    def fitted(keeps: Keeps) -> list[float]:
+        return list(climbed(grid, lambda *constants: merit(rates_of(keeps, *constants))).values())
+
+    show("(the constants in use)", in_use, lambda trial: True)
+    show("(none)", fitted(lambda trial: True), lambda trial: True)
+    for family in families:
+        constants = fitted(lambda trial, family=family: not involves(trial.sources, family))
+        show(family, constants, lambda trial, family=family: involves(trial.sources, family))
 
 
 def near_copies() -> None:
@@ -251,14 +296,28 @@ def default_features() -> None:
     prior = pcanet.PRIOR
     ceilings = (prior.ceiling(USUAL_RATE, people) for people in (1, 400))
     in_use = [thresholds.USUAL_SPREAD, thresholds.USUAL_SPREAD_WEIGHT, *ceilings, prior.unmeasured]
-    fit_and_try(pcanet_trials(), grid, pcanet_rates, in_use)
+    fit_and_try("PCANet", FAMILIES, grid, pcanet_rates, in_use)
+
+
+def embedding() -> None:
+    grid = {
+        "`CLEAR_LENGTH`": np.arange(10.5, 13.6, 0.5),
+        "Ceiling for 1": np.arange(0.52, 0.681, 0.01),
+        "Ceiling for 400": np.arange(0.46, 0.581, 0.01),
+    }
+    in_use = [sface.CLEAR_LENGTH, *(sface.PRIOR.ceiling(USUAL_RATE, people) for people in (1, 400))]
+    fit_and_try("SFace", (*CLEAR, *POOR), grid, sface_rates, in_use)
 
 
 def subspaces() -> None:
     fit_and_try(
-        subspace_trials(), {"`LINE_SPREAD`": np.arange(0.5, 2.51, 0.125)}, subspace_rates, [thresholds.LINE_SPREAD]
+        "Subspaces that nothing confirms",
+        FAMILIES,
+        {"`LINE_SPREAD`": np.arange(0.5, 2.51, 0.125)},
+        subspace_rates,
+        [thresholds.LINE_SPREAD],
     )
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [near_copies, default_features, subspaces])
+    run_sections(__doc__, [near_copies, default_features, subspaces, embedding])

@@ -48,7 +48,10 @@ def _distinct(name: str, images: Array, labels: Array) -> Source:
 def source(name: str) -> Source:
     if " + " in name:
         plain, camera = name.split(" + ")
-        return Source(through(camera, source(plain).images), source(plain).labels)
+        images = through(camera, source(plain).images)
+        # Nothing is left of Yale B's darkest pictures in a coarse JPEG.
+        shows = np.ptp(images, axis=(1, 2)) > 0
+        return Source(images[shows], source(plain).labels[shows])
     if name.endswith(NARROW):
         images, labels = source(name.removesuffix(NARROW))
         return Source(np.array([Image.fromarray(image).resize((40, 64)) for image in images]), labels)

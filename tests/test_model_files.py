@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
-from facepca_rs.pictures.alignment import GREY_CROP
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
@@ -97,9 +96,9 @@ def test_a_format_1_subspace_confirms_pairs_and_newcomers(tmp_path):
 def test_a_format_1_gallery_gives_back_its_pictures_templates():
     model = fp.load(FIXTURES / "format-1/recognizer.safetensors")
     assert len(model.classes_) == 13 and model.labels_.tolist().count("Zoë") == 2
-    # A new picture and an enrolled one of the first person, between them one that is too unclear, and last Zoë.
+    # A new picture and an enrolled one of the first person, and between and after them two that are too unclear.
     found = model.identify(np.load(FIXTURES / "format-1/recorded.npz")["images"])
-    assert found.labels.tolist() == ["synthetic-01", None, "synthetic-01", "Zoë"] and found.distances[2] < 1e-9
+    assert found.labels.tolist() == ["synthetic-01", None, "synthetic-01", None] and found.distances[2] < 1e-9
     # Each of two maps has one half of a 2 × 2 grid over 16 × 13 pixels, counted with its mirror image.
     counts = (model._fitted.gallery.templates.vectors / 8.0) ** 2
     np.testing.assert_allclose(counts.reshape(-1, 2, 16).sum(axis=2), 2 * 16 * 7, rtol=0.02)
@@ -162,7 +161,7 @@ def written(drawn, tmp_path_factory):
     folder, models = tmp_path_factory.mktemp("written"), [*MODELS, fp.FaceRecognizer("eigenfaces")]
     for number, model in enumerate(models):
         fp.save(model.fit(drawn.images[:24:2], drawn.labels[:24:2]), folder / str(number))
-    fp.save(fp.PhotoRecognizer._around(models[-1], GREY_CROP.sized((40, 32))), folder / "photos")
+    fp.save(fp.load(FIXTURES / "format-2/photos.safetensors"), folder / "photos")
     fp.save(fp.TwoDPCA(2, side="both").partial_fit(drawn.images), folder / "partial")
     return sorted(folder.iterdir())
 

@@ -17,6 +17,8 @@ from scipy import ndimage
 from test_cli import facepca  # noqa: F401 - a fixture
 
 FACES = fp.synthetic_faces(14, 6).images.reshape(14, 6, 80, 64)
+#: Drawn faces are nothing that the pretrained network has seen, and this needs no weights.
+PCANET, WITH_PCANET = fp.FaceRecognizer("pcanet"), ("--method", "pcanet")
 NAMES = [f"p{person}" for person in range(14)]
 #: Where the default alignment puts them, in a face of width and height 1.
 LANDMARKS = np.array([[0.29, 0.4], [0.71, 0.4], [0.5, 0.6], [0.3235, 0.753], [0.6765, 0.753]])
@@ -46,7 +48,7 @@ def portraits(people, pictures):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return fp.PhotoRecognizer(finder=grey_patches).fit(*portraits(range(10), range(4)))
+    return fp.PhotoRecognizer(PCANET, finder=grey_patches).fit(*portraits(range(10), range(4)))
 
 
 @pytest.fixture
@@ -56,12 +58,14 @@ def photos(fitted):
 
 @pytest.fixture
 def own_finder(monkeypatch):
-    monkeypatch.setattr(finder, "_default", lambda copy: finder.detector_of(grey_patches))
+    monkeypatch.setattr(finder.YuNet, "published", lambda copy: None)
+    monkeypatch.setattr(finder, "Search", lambda *how: finder.detector_of(grey_patches))
 
 
 @pytest.fixture
 def yunet(data, monkeypatch):
-    monkeypatch.setenv("FACEPCA_DETECTOR", str(data / "models"))
+    for variable in ("FACEPCA_DETECTOR", "FACEPCA_EMBEDDING"):
+        monkeypatch.setenv(variable, str(data / "models"))
 
 
 @given(
@@ -151,7 +155,7 @@ def test_a_person_left_with_no_picture_is_an_error(photos):
     assert len(photos.classes_) == 10
 
 
-@pytest.mark.parametrize("recognizer", [None, fp.FaceRecognizer(fp.Eigenfaces(5))], ids=repr)
+@pytest.mark.parametrize("recognizer", [PCANET, fp.FaceRecognizer(fp.Eigenfaces(5))], ids=repr)
 def test_a_model_file_keeps_the_alignment(tmp_path, recognizer):
     model = fp.PhotoRecognizer(recognizer, finder=grey_patches).fit(*portraits(range(4), range(3)))
     model._state = model._state._replace(alignment=Alignment.frontal((80, 64), (0.42, 0.38), (0.353, 0.753)))
@@ -163,7 +167,7 @@ def test_a_model_file_keeps_the_alignment(tmp_path, recognizer):
 def test_a_photograph_without_a_subject_is_an_error_in_an_evaluation():
     pictures, labels = portraits(range(4), range(4))
     pictures[0] = pictures[7] = photograph()
-    result = fp.evaluate(fp.PhotoRecognizer(finder=grey_patches), pictures, labels, "first:2")
+    result = fp.evaluate(fp.PhotoRecognizer(PCANET, finder=grey_patches), pictures, labels, "first:2")
     assert (result.accuracy, result.missed, result.confusion_matrix.trace()) == (7 / 8, [7], 7)
 
 
@@ -195,7 +199,7 @@ def write_video(path, pictures, rate=10):
 
 
 def test_commands_go_from_photographs_to_names(facepca, folder, own_finder):  # noqa: F811
-    trained = facepca("train", "set", "-o", "m")
+    trained = facepca("train", "set", "-o", "m", *WITH_PCANET)
     assert "32 photograph(s)" in trained.out and "p0_0005.png: no face found" in trained.err
     assert facepca("enroll", "m", "p1", "set/p1", "--json")["templates"] == 36
     (folder / "seen").mkdir()
@@ -231,7 +235,7 @@ def test_cropped_and_photos_overrule_the_size(facepca, folder, own_finder):  # n
     assert facepca("crop", "set", "-o", "crops", "--json")["pictures"] == 32
     np.testing.assert_array_equal(fp.load_faces("crops").images, FACES[:8, :4].reshape(-1, 80, 64))
     assert facepca("evaluate", "crops", "--json")["missed"] == 0
-    assert facepca("evaluate", "set", "--photos", "--json")["missed"] == 1
+    assert facepca("evaluate", "set", "--photos", *WITH_PCANET, "--json")["missed"] == 1
     facepca("evaluate", "set", "--photos", "--cropped", status=2)
     facepca("report", "set", "-o", "r.html", "--method", "pcanet")
     assert (folder / "r.html").read_text().count('alt="Its aligned face"') == 8
@@ -255,14 +259,14 @@ def test_pairs_in_every_form(facepca, folder, own_finder):  # noqa: F811
     (folder / "folds.txt").write_text("\n".join(["2\t8", *first, *second]))
     (folder / "train.txt").write_text("\n".join(["8", *second]))
     (folder / "test.txt").write_text("\r\n".join([*first, "p0 1 5"]), "utf-8-sig")
-    folded = fp.evaluate_pairs(fp.PhotoRecognizer(), "folds.txt")
+    folded = fp.evaluate_pairs(fp.PhotoRecognizer(PCANET), "folds.txt")
     assert folded.folds.tolist() == [0] * 16 + [1] * 16 and folded.auc > 0.95 and folded.accuracy > 0.8
-    split = facepca("evaluate", "set", "--pairs", "train.txt", "--pairs", "test.txt", "--json")
+    split = facepca("evaluate", "set", "--pairs", "train.txt", "--pairs", "test.txt", *WITH_PCANET, "--json")
     assert split["missed"] == 1 and split["accuracy"] == pytest.approx(folded.fold_accuracies[0] * 16 / 17)
 
     rows = [f"{a},{b},{int(same)}" for (a, b), same in zip(folded.paths[:16], folded.same, strict=False)]
     (folder / "plain.csv").write_text("\n".join(["first,second,same", *rows]))
-    plain = fp.evaluate_pairs(fp.PhotoRecognizer(), "plain.csv", training="train.txt")
+    plain = fp.evaluate_pairs(fp.PhotoRecognizer(PCANET), "plain.csv", training="train.txt")
     np.testing.assert_array_equal(plain.distances, folded.distances[:16])
 
 
@@ -274,7 +278,7 @@ def test_the_test_pairs_answers_change_no_threshold(folder, own_finder):
         (folder / "test.csv").write_text(
             "".join(f"set/p1/p1_0001.png,{b},{same}\n" for b, same in zip(others, answers, strict=True))
         )
-        results.append(fp.evaluate_pairs(fp.PhotoRecognizer(), "test.csv", training="train.txt"))
+        results.append(fp.evaluate_pairs(fp.PhotoRecognizer(PCANET), "test.csv", training="train.txt"))
     assert (results[0].thresholds == results[1].thresholds).all() and [result.accuracy for result in results] == [1, 0]
 
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from facepca_rs.photos import video
+from facepca_rs.pictures import recording, video
 
 #: 48 × 64, and white in the top left quarter.
 PICTURE = np.kron([[255, 0], [0, 0]], np.ones((24, 32))).astype(np.uint8)
@@ -33,7 +33,7 @@ def test_tags_need_not_be_utf8(tmp_path):
     path = film(tmp_path / "old.avi")
     path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
     assert_shows(path, PICTURE)
-    assert video.comment_of(path).endswith("au lait")
+    assert recording.comment_of(path).endswith("au lait")
 
 
 def test_a_phones_film_is_upright(tmp_path):

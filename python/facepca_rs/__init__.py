@@ -10,11 +10,14 @@ from ._core import __version__
 from .features.eigenfaces import Eigenfaces
 from .features.fisherfaces import Fisherfaces
 from .features.pcanet import PCANet
+from .features.sface import SFace
 from .features.twodpca import TwoDPCA
 from .primitives import covariance, eigh, image_covariance, nearest
 from .recognition.recognizer import FaceRecognizer, Identification
+from .recognition.suspects import Suspect
 
 __all__ = [
+    "Appearance",
     "Comparison",
     "Eigenfaces",
     "Evaluation",
@@ -22,12 +25,16 @@ __all__ = [
     "FaceRecognizer",
     "Faces",
     "Fisherfaces",
+    "Groups",
     "Identification",
     "Match",
     "NotFittedError",
     "PCANet",
     "PairEvaluation",
     "PhotoRecognizer",
+    "SFace",
+    "Sighting",
+    "Suspect",
     "Sweep",
     "TwoDPCA",
     "__version__",
@@ -38,6 +45,7 @@ __all__ = [
     "evaluate_pairs",
     "find_faces",
     "get_num_threads",
+    "group_faces",
     "image_covariance",
     "load",
     "load_faces",
@@ -59,6 +67,8 @@ if TYPE_CHECKING:
     from .evaluation.result import Evaluation
     from .evaluation.run import evaluate
     from .evaluation.sweeps import Sweep, sweep
+    from .jobs.grouping import Groups, group_faces
+    from .photos.appearances import Appearance, Sighting
     from .photos.finder import Face, find_faces
     from .photos.recognizer import Match, PhotoRecognizer
     from .storage.models import load, save
@@ -71,6 +81,10 @@ else:
         "sweep": "evaluation.sweeps",
         "PairEvaluation": "evaluation.pairs",
         "evaluate_pairs": "evaluation.pairs",
+        "Appearance": "photos.appearances",
+        "Sighting": "photos.appearances",
+        "Groups": "jobs.grouping",
+        "group_faces": "jobs.grouping",
         "Face": "photos.finder",
         "find_faces": "photos.finder",
         "Match": "photos.recognizer",
@@ -86,7 +100,7 @@ else:
     }
 
     def __getattr__(name: str) -> Any:
-        if name in ("distributed", "plot", "reference"):
+        if name in ("distributed", "jobs", "plot", "reference"):
             return import_module(f".{name}", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,7 +10,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from facepca_rs._base import limits
-from facepca_rs.datasets.unlabelled import find_images, read_images
+from facepca_rs.datasets.unlabelled import find_files, read_images
 from facepca_rs.pictures import stacking
 from facepca_rs.pictures.decoding import decode
 from hypothesis import given
@@ -147,7 +147,7 @@ def test_mixed_depths_share_one_scale(tmp_path):
     Image.fromarray(GREY).save(tmp_path / "1.png")
     Image.fromarray(GREY.astype(np.uint16) * 257).save(tmp_path / "2.png")
     Image.fromarray(GREY).save(tmp_path / "3.png")
-    images = read_images(find_images([tmp_path]))
+    images = read_images(find_files([tmp_path])[0])
     assert images.dtype == np.float32
     np.testing.assert_array_equal(images, [GREY] * 3)
 
@@ -156,8 +156,8 @@ def test_mixed_sizes_name_both(tmp_path):
     Image.fromarray(GREY).save(tmp_path / "a.png")
     Image.fromarray(GREY[:6]).save(tmp_path / "b.png")
     with pytest.raises(ValueError, match=r"b\.png is 6 × 10.*a\.png is 12 × 10.*size="):
-        read_images(find_images([tmp_path]))
-    assert read_images(find_images([tmp_path]), (5, 4)).shape == (2, 5, 4)
+        read_images(find_files([tmp_path])[0])
+    assert read_images(find_files([tmp_path])[0], (5, 4)).shape == (2, 5, 4)
 
 
 def test_total_size_is_refused_after_one_image(tmp_path, monkeypatch):
@@ -174,32 +174,32 @@ def test_threads_keep_the_order_and_report_from_the_caller(tmp_path, monkeypatch
         Image.new("L", (3, 3), number).save(tmp_path / f"{number}.png")
     reports = []
     with fp.progress(lambda stage, fraction: reports.append((threading.get_ident(), stage, fraction))):
-        images = read_images(find_images([tmp_path]))
+        images = read_images(find_files([tmp_path])[0])
     assert images[:, 0, 0].tolist() == list(range(250))
     assert {report[:2] for report in reports} == {(threading.get_ident(), "Reading images")}
     assert reports == sorted(reports) and reports[-1][2] == 1
 
 
-def test_find_images(tmp_path):
+def test_find_files(tmp_path):
     for name in ["d/10/a.png", "d/2/b", "d/.hidden/c.png", "given.txt"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(GREY).save(tmp_path / name, "PNG")
     (tmp_path / "d/README").write_text("BMW P1 notes")
-    found = find_images([tmp_path / "given.txt", tmp_path / "d"])
+    found = find_files([tmp_path / "given.txt", tmp_path / "d"])[0]
     assert found == [tmp_path / name for name in ["given.txt", "d/2/b", "d/10/a.png"]]
     with pytest.raises(FileNotFoundError, match="absent"):
-        find_images([tmp_path / "absent"])
+        find_files([tmp_path / "absent"])[0]
     (tmp_path / "empty").mkdir()
     with pytest.raises(ValueError, match="no images found"):
-        find_images([tmp_path / "empty"])
+        find_files([tmp_path / "empty"])[0]
 
 
 def test_one_picture_imports_little(tmp_path):
     Image.fromarray(GREY).save(tmp_path / "a.jpg")
     script = (
         "import sys, numpy; before = set(sys.modules)\n"
-        "from facepca_rs.datasets.unlabelled import find_images, read_images\n"
-        "read_images(find_images(sys.argv[1:]), (4, 4)); print(*set(sys.modules) - before)"
+        "from facepca_rs.datasets.unlabelled import find_files, read_images\n"
+        "read_images(find_files(sys.argv[1:])[0], (4, 4)); print(*set(sys.modules) - before)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.jpg"], text=True).split()
     assert "PIL.JpegImagePlugin" in modules

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.io
 from facepca_rs.datasets.faces import load_faces
-from facepca_rs.datasets.unlabelled import find_images, read_images
+from facepca_rs.datasets.unlabelled import find_files, read_images
 from PIL import Image
 
 
@@ -31,7 +31,7 @@ def test_orl_is_the_same_from_folder_zip_and_list(data, tmp_path):
 
 
 def test_every_damaged_orl_file_is_refused(data):
-    for path in find_images([data / "orl_crlf_damaged"]):
+    for path in find_files([data / "orl_crlf_damaged"])[0]:
         with pytest.raises(ValueError, match="longer than its header"):
             read_images([path])
 
@@ -64,7 +64,7 @@ def test_exif_examples_agree(data, kind):
 
 
 def test_every_sample_format_decodes(data):
-    paths = find_images([data / "formats"])
+    paths = find_files([data / "formats"])[0]
     assert len(paths) > 200
     for path in paths:
         image = read_images([path], (16, 16))

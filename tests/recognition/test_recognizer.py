@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 from facepca_rs import reference
 from facepca_rs.recognition.gallery import Gallery
-from facepca_rs.recognition.methods import METHODS
+from facepca_rs.recognition.methods import all_method_names
 from facepca_rs.scoring import sampling
 from facepca_rs.scoring.base import Templates
 from PIL import Image
 
+METHODS = all_method_names(photographs=False)
 PERSON, PICTURE = np.divmod(np.arange(160), 8)
 TRAINED, PROBES, STRANGERS = (PERSON < 14) & (PICTURE < 5), (PERSON < 14) & (PICTURE >= 5), PERSON >= 14
 

@@ -5,8 +5,9 @@ import copy
 import facepca_rs as fp
 import numpy as np
 import pytest
-from facepca_rs.recognition.methods import METHODS
+from facepca_rs.recognition.methods import all_method_names
 
+METHODS = all_method_names(photographs=False)
 PERSON, PICTURE = np.divmod(np.arange(400), 10)
 
 

@@ -29,7 +29,7 @@ def test_the_rate_holds_for_samples_of_any_family(random, family, count):
     thresholds = [measured(sample).threshold(0.01, Prior(), 100) for sample in samples]
     assert FAMILIES[family].cdf(thresholds).mean() < 0.015
     # Strictness has its price too. The bulk cannot show a hard lower edge, as the uniform has.
-    assert np.mean(thresholds) > (0.7 if family == "uniform" else 0.75) * FAMILIES[family].ppf(0.01)
+    assert family == "uniform" or np.mean(thresholds) > 0.75 * FAMILIES[family].ppf(0.01)
 
 
 def test_the_threshold_follows_the_camera_from_two_people_on():

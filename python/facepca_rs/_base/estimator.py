@@ -101,7 +101,7 @@ class Estimator(Generic[State]):
         return self._as_stack(images, shape, type(self).__name__)
 
     @staticmethod
-    def _as_stack(images: Images, shape: Shape, owner: str) -> Stack:
+    def _as_stack(images: Images, shape: Shape | None, owner: str) -> Stack:
         return Stack(images, shape, owner)
 
     @property
@@ -119,6 +119,19 @@ class Estimator(Generic[State]):
     @property
     def n_features_in_(self) -> int:
         return math.prod(self._fitted.shape)
+
+
+class Classifier(Estimator[State]):
+    """scikit-learn keeps every person in each fold only for what is tagged so."""
+
+    _needs_labels = True
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
 
 
 def clone(estimator: Any) -> Any:

@@ -24,9 +24,10 @@ def _as_text(source: Any) -> str:
     return str(os.fsdecode(source))
 
 
-def source_of_file(path: str | os.PathLike[str]) -> str:
-    """Absolute, because one relative path can be two files in two commands."""
-    return os.path.abspath(path)  # noqa: PTH100 - links are not followed, so that the user knows the path again
+def source_of(picture: Any) -> str | None:
+    """A file is its own source. The path is absolute, because one relative path can be two files in two commands."""
+    # Links are not followed, so that the user knows the path again.
+    return os.path.abspath(picture) if isinstance(picture, str | os.PathLike) else None  # noqa: PTH100
 
 
 def are_source(sources: Array, wanted: Any) -> Array:

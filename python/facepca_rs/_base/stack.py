@@ -167,6 +167,14 @@ def grey_stack(images: Images, model_shape: Shape | None = None, owner: str = "t
     return Stack(source, model_shape, owner)
 
 
+def colour_stack(images: Images, model_shape: Shape | None = None, owner: str = "the model") -> Stack:
+    """A stack in which grey images have three equal channels, and Pillow images keep their colours."""
+    source = images._given if isinstance(images, Stack) else _as_source(images, colour=True)
+    if (len(source.shape) == 3 and source.shape[2] != 3) or (model_shape and source.shape == model_shape[:2]):
+        source = np.repeat(np.asarray(source[...])[..., None], 3, axis=-1)
+    return Stack(source, model_shape, owner)
+
+
 def luma(colours: Array) -> Array:
     """By ITU-R 601, with Pillow's weights, so that bytes come out as they do from a picture file."""
     if colours.dtype != np.uint8:
@@ -190,19 +198,20 @@ def refuse_none(picture: Any) -> None:
         raise ValueError("got None in place of a picture, as from a failed cv2.imread or camera read")
 
 
-def _pixels(item: Any) -> Any:
+def _pixels(item: Any, colour: bool) -> Any:
     """A Pillow image's own array could lie on its side, or hold palette indices or colours."""
     refuse_none(item)
     if not hasattr(item, "getbands"):
         return item
     from .upright import upright
 
-    return np.asarray(upright(item))
+    return np.asarray(upright(item, colour))
 
 
-def _as_source(images: Images) -> Any:
+def _as_source(images: Images, colour: bool = False) -> Any:
     """An array in memory, or the object itself if it is to be read in slices."""
-    images = list(map(_pixels, images)) if isinstance(images, (Iterator, list, tuple)) else _pixels(images)
+    is_list = isinstance(images, (Iterator, list, tuple))
+    images = [_pixels(item, colour) for item in images] if is_list else _pixels(images, colour)
     if _is_path(images) or (isinstance(images, list) and any(map(_is_path, images[:1]))):
         raise TypeError("expected images, got a path: use load_faces for a data set, or read_images for pictures")
     if hasattr(images, "images") and hasattr(images, "paths"):

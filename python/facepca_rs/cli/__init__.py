@@ -1,6 +1,5 @@
 """The ``facepca`` command: arguments, progress and exit codes."""
 
-import errno
 import os
 import sys
 from collections import Counter
@@ -9,7 +8,9 @@ from typing import Any
 import typer
 from typer.core import TyperArgument, TyperCommand
 
-from . import assessing, cropping, identifying, inspecting, people, sweeping, terminal
+from .._base.errors import described
+from .._base.notes import LOGGER
+from . import assessing, collecting, identifying, inspecting, people, sweeping, terminal
 
 
 class _Command(TyperCommand):
@@ -50,7 +51,9 @@ for command in (
     identifying.verify,
     people.enroll,
     people.remove,
-    cropping.crop,
+    people.rename,
+    collecting.group,
+    collecting.crop,
     inspecting.reconstruct,
     inspecting.info,
 ):
@@ -61,6 +64,7 @@ def main() -> None:
     """Every expected failure becomes one line on standard error."""
     # With None, Typer reads the arguments itself, and on Windows expands *.jpg and ~ as a shell would.
     arguments = {(): ["--help"], ("--version",): ["info"]}.get(tuple(sys.argv[1:]))
+    LOGGER.handlers, LOGGER.propagate = [terminal.Notes()], False
     try:
         status = typer.main.get_command(app).main(arguments, "facepca", standalone_mode=False)
     except typer.Abort:
@@ -77,15 +81,6 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
     except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
-        terminal.note(f"error: {_describe(error)}")
+        terminal.note(f"error: {terminal.in_options(described(error)) or 'not enough memory'}")
         status = 1
     sys.exit(status)
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename and error.strerror:
-        # Windows words a missing file in several ways, by the call that missed it.
-        missing = isinstance(error, FileNotFoundError) and getattr(error, "winerror", None)
-        return f"{error.filename}: {os.strerror(errno.ENOENT) if missing else error.strerror}"
-    message = str(error).replace("size=(height, width)", "--size HEIGHTxWIDTH").replace("find_faces=True", "--photos")
-    return message.replace("person='", "--person '").replace("person=", "--person") or "not enough memory"

@@ -1,6 +1,9 @@
 """The options that several commands share, and the objects that they describe."""
 
+import functools
+import inspect
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,22 +12,24 @@ from typer import Argument, BadParameter, Option
 
 from .._base.checks import fraction
 from .._base.types import Amount
-from ..photos.subjects import photo_features
 from ..pictures.decoding import checked_size
 from ..primitives import METRICS
-from ..recognition.methods import METHODS, make_features
+from ..recognition.methods import METHODS, make_features, usual_method
 from ..recognition.recognizer import FaceRecognizer
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder, archive, list or array file of labelled faces.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Pictures = Annotated[list[Path], Argument(metavar="IMAGE...", help="Pictures of any size, or folders of them.")]
-Method = Annotated[str, Option(metavar="NAME", help=f"The features: {', '.join(METHODS)}.")]
+_FEATURES = f"The features: {', '.join(METHODS)}."
+Method = Annotated[
+    str | None, Option(metavar="NAME", help=f"{_FEATURES} By default sface for photographs, else pcanet.")
+]
 Methods = Annotated[
     list[str] | None,
     Option(
         "--method",
         metavar="NAME",
-        help=f"The features: {', '.join(METHODS)}. Repeat it, or use commas, to compare several.",
+        help=f"{_FEATURES} Repeat it, or use commas, to compare several.",
     ),
 ]
 Components = Annotated[
@@ -93,16 +98,25 @@ def parse_components(text: str) -> Amount | tuple[int, int]:
 class Recipe:
     """What the options say about a recognizer."""
 
-    components: str | None = None
-    metric: str | None = None
-    side: str | None = None
-    whiten: bool = False
-    standardize: bool = False
-    skip: int = 0
-    average_per_person: bool = False
-    false_accept_rate: str = "0.01"
+    components: Components = None
+    metric: Metric = None
+    side: Side = None
+    whiten: Whiten = False
+    standardize: Standardize = False
+    skip: Skip = 0
+    average_per_person: Average = False
+    false_accept_rate: Rate = "0.01"
 
-    def recognizers(self, methods: list[str]) -> dict[str, FaceRecognizer]:
+    def methods(
+        self,
+        given: list[str] | None,
+        usual: Callable[[bool], list[str]] = lambda photographs: [usual_method(photographs)],
+    ) -> Callable[[bool], dict[str, FaceRecognizer]]:
+        """A job calls this with whether it has photographs. A wrong option is refused at once."""
+        self._recognizers(given or usual(False))
+        return lambda photographs: self._recognizers(given or usual(photographs))
+
+    def _recognizers(self, methods: list[str]) -> dict[str, FaceRecognizer]:
         """One for each method. An option goes to the methods that have it, and one must."""
         names = [name.strip() for text in methods for name in text.split(",")]
         if unknown := [name for name in names if name not in METHODS]:
@@ -135,9 +149,26 @@ class Recipe:
             "average_per_person": self.average_per_person,
             "false_accept_rate": rate,
         }
-        return {name: FaceRecognizer(estimator, **settings) for name, estimator in features.items()}
+        # A bare name may mean other settings for photographs.
+        unchanged = {name for name in features if features[name].get_params() == METHODS[name].get_params()}
+        return {name: FaceRecognizer(name if name in unchanged else features[name], **settings) for name in features}
 
 
-def suited_to_photographs(recognizers: dict[str, FaceRecognizer]) -> None:
-    if "pcanet" in recognizers:
-        recognizers["pcanet"].set_params(features=photo_features())
+def with_recipe(command: Callable[..., None]) -> Callable[..., None]:
+    """In place of a command's parameter ``recipe``, gives it each option of ``Recipe`` that it lacks."""
+    own_parameters = inspect.signature(command).parameters
+    options = {name: one for name, one in inspect.signature(Recipe).parameters.items() if name not in own_parameters}
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        recipe = Recipe(**{name: given.pop(name) for name in options})
+        command(recipe=recipe, **given)
+
+    parameters = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY)
+        for own in own_parameters.values()
+        for parameter in (options.values() if own.name == "recipe" else [own])
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -5,15 +5,16 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from .._base.errors import blaming
-from . import data as reading
+from .. import jobs
 from . import options, terminal
 
 _MOST_VALUES = 10_000
 
 
+@options.with_recipe
 def sweep(
     data: options.Data,
+    recipe: options.Recipe,
     methods: options.Methods = None,
     pictures: Annotated[
         str, Option(metavar="COUNTS", help="Training pictures per person, such as 1-5 or 2,4,8.")
@@ -24,8 +25,6 @@ def sweep(
     protocol: Annotated[
         str, Option(metavar="first|random", help="Train on each person's first, or on random, pictures.")
     ] = "first",
-    metric: options.Metric = None,
-    side: options.Side = None,
     best: Annotated[bool, Option("--best", help="Show only the most accurate count of each method and size.")] = False,
     keep_duplicates: options.KeepDuplicates = False,
     repeats: options.Repeats = 10,
@@ -36,25 +35,26 @@ def sweep(
     as_json: options.Json = False,
 ) -> None:
     """Measure accuracy and time with each number of training pictures and of components."""
-    from ..evaluation import sweeps
-
-    recognizers = options.Recipe(metric=metric, side=side).recognizers(methods or ["eigenfaces", "2dpca"])
+    chosen = recipe.methods(methods, lambda photographs: ["eigenfaces", "2dpca"])
     sizes, counts = _numbers(pictures, "--pictures"), _numbers(components, "--components") if components else []
+    settings: dict[str, Any] = {
+        "protocol": protocol,
+        "repeats": repeats,
+        "seed": seed,
+        "keep_duplicates": keep_duplicates,
+    }
     with terminal.progress_bar():
-        read = reading.read_for(recognizers, data, size, person, photos, to_evaluate=True)
-        with blaming(data):
-            table = sweeps.sweep(
-                recognizers,
-                read.faces.images,
-                read.faces.labels,
-                sizes,
-                components=counts,
-                protocol=protocol,
-                repeats=repeats,
-                seed=seed,
-                keep_duplicates=keep_duplicates,
-            )
-    for name in recognizers:
+        table, facts = jobs.sweep_data(
+            data,
+            chosen,
+            sizes,
+            size=options.parse_size(size),
+            person=person,
+            photos=photos,
+            components=counts,
+            **settings,
+        )
+    for name in dict.fromkeys(name for name, _ in table.out_of_reach):
         if stops := [
             f"with {size} picture(s) per person, {beyond[0]} or more"
             for (of, size), beyond in table.out_of_reach.items()
@@ -63,8 +63,8 @@ def sweep(
             terminal.note(f"{name} cannot have so many components: {'; '.join(stops)}")
     rows = table.best if best else table.rows
     if as_json:
-        return terminal.show_json(read.counts | {"results": [row._asdict() for row in rows]})
-    terminal.say_read(read.counts)
+        return terminal.show_json(facts | {"results": [row._asdict() for row in rows]})
+    terminal.say_read(facts)
     columns = ["Method", "Pictures", "Components", "Metric", "Accuracy", "Spread", "Fit", "Matching"]
     return terminal.show_table(columns, map(_cells, rows))
 

@@ -1,42 +1,54 @@
 """Tables for people, JSON for programs, and progress bars. Rich is imported only when it is used."""
 
 import json
+import logging
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from .._base.notes import harmless
 from .._base.progress import progress
 
-#: Control characters, line breaks, undecodable bytes, and the marks that reorder a line.
-_UNPRINTABLE = {"Cc", "Zl", "Zp", "Cs"}
-_REORDERING = {"LRE", "RLE", "LRO", "RLO", "LRI", "RLI", "FSI", "PDF", "PDI"}
+_OPTIONS = {
+    "size=(height, width)": "--size HEIGHTxWIDTH",
+    "find_faces=True": "--photos",
+    "photos=False": "--cropped",
+    "cropped=True": "--cropped",
+    "overwrite=True": "--overwrite",
+    "trust=True": "--trust",
+    "font=": "--font FILE",
+    "person='": "--person '",
+    "person=": "--person",
+}
 
 
 def printable(value: object) -> str:
-    """A name as text that cannot steer the terminal."""
-
-    def is_safe(character: str) -> bool:
-        return (
-            unicodedata.category(character) not in _UNPRINTABLE
-            and unicodedata.bidirectional(character) not in _REORDERING
-        )
-
-    text = "".join(character if is_safe(character) else ascii(character)[1:-1] for character in str(value))
-    return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
+    return harmless(value).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 
-def listed(names: Sequence[object], most: int) -> str:
-    return ", ".join(map(str, [*names[:most], "..."] if names[most:] else names))
+def in_options(message: str) -> str:
+    """The library's advice, with its arguments as the commands spell them."""
+    for argument, option in _OPTIONS.items():
+        message = message.replace(argument, option)
+    return message
+
+
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(in_options(record.getMessage()))
 
 
 def counted_people(count: int) -> str:
     return f"{count} {'person' if count == 1 else 'people'}"
 
 
-def say_read(counts: dict[str, int]) -> None:
-    say(f"Read {counts['pictures']} picture(s) of {counted_people(counts['people'])}")
+def say_read(counts: dict[str, Any]) -> None:
+    kind = "photographs, in which the faces were first found and aligned" if counts["photographs"] else "cropped faces"
+    read = (
+        f"Read {counts['pictures']} picture(s) of {counted_people(counts['people'])}" if "people" in counts else "Read"
+    )
+    say(f"{read}, as {kind}")
 
 
 def say(message: str) -> None:
@@ -54,10 +66,16 @@ def show_json(result: Any) -> None:
 def show_json_list(items: Iterable[Any]) -> None:
     """One item a line, as it comes, so that a long video takes no memory."""
     opening = "["
-    for item in items:
-        print(opening, "\n  ", json.dumps(item, allow_nan=False), sep="", end="")
-        opening = ","
-    print("[]" if opening == "[" else "\n]")
+    try:
+        for item in items:
+            print(opening, "\n  ", json.dumps(item, allow_nan=False), sep="", end="")
+            opening = ","
+    finally:
+        # What was printed before an error stays valid.
+        if opening != "[":
+            print("\n]")
+    if opening == "[":
+        print("[]")
 
 
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

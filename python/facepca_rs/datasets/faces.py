@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from .._base import progress
 from .._base.checks import flag
-from .._base.errors import blaming
 from .._base.types import Array, Size
 from ..photos.finder import Finder
-from ..photos.subjects import Photograph, labelled_subjects, left_out, survey
+from ..photos.survey import Photograph, plain_subjects, survey, without_subject
 from ..pictures.alignment import GREY_CROP, Alignment
 from ..pictures.decoding import checked_size, fitted_stack
 from ..pictures.lazy import LazyImages
@@ -95,8 +94,9 @@ def load_faces(
     color
         Give RGB bytes, (N, H, W, 3), and not grey.
     find_faces, finder
-        Take the pictures as photographs, and give each one's subject, aligned, at 80 × 64 or ``size``. Those
-        with no face or no clear subject are listed in ``skipped``. ``finder`` is as for ``find_faces``.
+        Take the pictures as photographs, and give the face that each one's framing points to, aligned, at 80 × 64
+        or ``size``. Those with no face or no clear subject are listed in ``skipped``.
+        ``finder`` is as for ``find_faces``.
 
     Returns
     -------
@@ -113,9 +113,7 @@ def load_faces(
         if not flag("find_faces", find_faces):
             return cropped_faces(data, size, lazy, color)
         alignment = GREY_CROP.sized(size)
-        photographs = photographs_of(data, alignment, finder)
-    with blaming(path):
-        return subject_faces(data, photographs, alignment)
+        return subject_faces(data, survey(data.paths, data.jobs(data.paths), finder, [alignment]), alignment)
 
 
 def cropped_faces(data: DataSet, size: Size | None, lazy: bool = False, color: bool = False) -> Faces[Any]:
@@ -130,11 +128,7 @@ def cropped_faces(data: DataSet, size: Size | None, lazy: bool = False, color: b
     return Faces(images, data.labels, data.paths, data.skipped)
 
 
-def photographs_of(data: DataSet, alignment: Alignment, finder: Finder = None) -> list[Photograph]:
-    return survey(data.paths, data.jobs(data.paths), finder, alignment)
-
-
 def subject_faces(data: DataSet, photographs: Sequence[Photograph], alignment: Alignment) -> Faces[Array]:
-    crops, found = labelled_subjects(photographs, data.labels, alignment)
-    skipped = data.skipped + left_out(photographs, found)
+    crops, found = plain_subjects(photographs, alignment)
+    skipped = data.skipped + without_subject(photographs)
     return Faces(crops[found], data.labels[found], list(compress(data.paths, found)), skipped)

@@ -8,9 +8,9 @@ from ..pictures.formats import HEAD_BYTES
 from .inventory import Inventory, is_hidden
 
 
-def scan_folder(root: Path) -> Inventory:
+def scan_folder(root: Path, is_lenient: bool = False) -> Inventory:
     """Every file below `root`. Links are followed, since data sets are often put together from them."""
-    inventory = Inventory(str(root))
+    inventory = Inventory(str(root), is_lenient=is_lenient)
     _scan(root, (), frozenset(), inventory)
     return inventory
 
@@ -25,16 +25,20 @@ def _scan(folder: Path, parts: tuple[str, ...], ancestors: frozenset[Path], inve
     if parts and not entries:
         inventory.skip(str(folder), "empty folder")
     for entry in entries:
-        if is_hidden(entry.name):
-            inventory.skip(entry.path, "hidden or system file")
-        elif entry.is_file():
-            inventory.add(entry.path, (*parts, entry.name), partial(_read_head, entry.path))
-        elif entry.is_dir():
-            _scan(Path(entry.path), (*parts, entry.name), ancestors | {real}, inventory)
-        elif not Path(entry.path).exists():
-            inventory.add_dangling(entry.path, (*parts, entry.name), str(Path(entry.path).readlink()))
-        else:
-            inventory.skip(entry.path, "not a regular file")
+        own = (*parts, entry.name)
+        try:
+            if is_hidden(entry.name):
+                inventory.skip(entry.path, "hidden or system file")
+            elif entry.is_file():
+                inventory.add(entry.path, own, partial(_read_head, entry.path))
+            elif entry.is_dir():
+                _scan(Path(entry.path), own, ancestors | {real}, inventory)
+            elif not Path(entry.path).exists():
+                inventory.add_dangling(entry.path, own, str(Path(entry.path).readlink()))
+            else:
+                inventory.skip(entry.path, "not a regular file")
+        except OSError as error:
+            inventory.add_unreadable(entry.path, own, error)
 
 
 def _read_head(path: str) -> bytes:

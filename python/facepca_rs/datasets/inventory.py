@@ -9,6 +9,7 @@ from ..pictures.formats import format_of, has_image_suffix
 from ..pictures.naming import Skipped
 from .ordering import path_key
 
+CONTACT_SHEET = "contact-sheet.jpg"
 _SYSTEM_NAMES = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 _SET_ASIDE = re.compile(r"(.+?)(?:\.(?:bad|bak|old|orig)|~)", re.IGNORECASE)
 # These start like a TIFF, and Pillow would give their thumbnail.
@@ -27,6 +28,8 @@ class Inventory:
     root: str
     images: list[Found] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    #: What cannot be opened is listed as an image, whose reading then fails alone.
+    is_lenient: bool = False
 
     def add(self, path: str, parts: tuple[str, ...], read_head: Callable[[], bytes]) -> bool:
         """Note a file, and say whether it is an image. `read_head` is called if the name does not tell."""
@@ -40,8 +43,13 @@ class Inventory:
         """Note a link that leads nowhere. If it may stand for pictures, they must not just go missing."""
         is_other = "." in parts[-1] and not has_image_suffix(parts[-1]) and not has_image_suffix(target)
         if not (is_other or any(map(is_hidden, parts))):
-            raise FileNotFoundError(f"{path}: the link to {target} leads to no file")
-        self.skip(path, "link that leads nowhere")
+            return self.add_unreadable(path, parts, FileNotFoundError(f"{path}: the link to {target} leads to no file"))
+        return self.skip(path, "link that leads nowhere")
+
+    def add_unreadable(self, path: str, parts: tuple[str, ...], error: OSError) -> None:
+        if not self.is_lenient:
+            raise error
+        self.images.append(Found(path, parts))
 
     def skip(self, path: str, reason: str) -> None:
         self.skipped.append(Skipped(path, reason))
@@ -62,6 +70,8 @@ def _reason_to_skip(parts: tuple[str, ...], read_head: Callable[[], bytes]) -> s
     name = parts[-1]
     if any(map(is_hidden, parts)):
         return "hidden or system file"
+    if name == CONTACT_SHEET:
+        return "contact sheet"
     if has_image_suffix(name):
         # Whatever its content, so that a damaged picture is an error and does not just go missing.
         return "ambient-light frame with no face" if name.rpartition(".")[0].endswith("_Ambient") else None

@@ -8,32 +8,44 @@ from typing import Any
 import numpy as np
 
 from .._base.types import Array, Size
-from ..photos.video import is_video
 from ..pictures.decoding import checked_size
 from ..pictures.formats import HEAD_BYTES, format_of, has_image_suffix
-from ..pictures.naming import named_pictures
+from ..pictures.naming import Skipped, named_pictures
 from ..pictures.stacking import stack
+from ..pictures.video import is_video
 
 StrPath = str | os.PathLike[str]
 
 
-def find_images(paths: StrPath | Iterable[StrPath], videos: bool = False) -> list[Path]:
-    """Files as given, and for each folder the images (and ``videos``) in it at any depth, in natural order."""
+def find_files(
+    paths: StrPath | Iterable[StrPath], videos: bool = False, lenient: bool = False
+) -> tuple[list[Path], list[Skipped]]:
+    """Files as given, and for each folder the images (and ``videos``) in it at any depth, in natural order.
+
+    Also gives what was passed over, but for hidden files. If ``lenient``, what cannot be opened is listed as a file.
+    """
     found: list[Path] = []
+    passed_over: list[Skipped] = []
     for path in map(Path, _as_strings(paths)):
         if path.is_dir():
             from .folders import scan_folder
             from .inventory import Found
 
-            inventory = scan_folder(path)
-            others = (Path(other) for other, reason in inventory.skipped if videos and reason == "not an image")
-            inventory.images += [Found(str(file), file.relative_to(path).parts) for file in filter(is_video, others)]
+            inventory = scan_folder(path, lenient)
+            for other in sorted(inventory.skipped):
+                if other.reason == "not an image" and is_video(file := Path(other.path)):
+                    if videos:
+                        inventory.images.append(Found(other.path, file.relative_to(path).parts))
+                    else:
+                        passed_over.append(other._replace(reason="a video"))
+                elif other.reason not in ("hidden or system file", "empty folder"):
+                    passed_over.append(other)
             found += [Path(image.path) for image in inventory.sorted_images()]
-        elif path.exists():
+        elif lenient or path.exists():
             found.append(path)
         else:
             raise FileNotFoundError(f"{path}: no such file or folder")
-    return found
+    return found, passed_over
 
 
 def holds_images(path: Path) -> bool:

@@ -14,12 +14,12 @@ from .._base.checks import flag, whole_number
 from .._base.estimator import clone
 from .._base.labels import as_labels, numbered
 from .._base.progress import step
-from .._base.stack import Stack, grey_stack
+from .._base.stack import Stack
 from .._base.types import Array, Images, Size
-from ..features.pcanet import remembering_templates
+from ..features.remembering import remembering
 from ..photos.recognizer import PhotoRecognizer
-from ..photos.subjects import plain_subjects
-from ..pictures.alignment import GREY_CROP
+from ..photos.survey import plain_subjects
+from ..pictures.naming import one_or_several
 from ..recognition.matcher import Matcher
 from ..recognition.methods import make_features
 from ..recognition.pixels import blank
@@ -64,7 +64,7 @@ def evaluate(
         Also try the probes that are copies of training images.
     """
     recognizer, images = on_crops(recognizer, images)
-    stack = grey_stack(images)
+    stack = recognizer._training_stack(images)
     labels = as_labels(labels, stack.count)
     repeats, seed = whole_number("repeats", repeats), whole_number("seed", seed, least=0)
     counts = sorted({whole_number("components", count) for count in components})
@@ -76,7 +76,7 @@ def evaluate(
     model = clone(recognizer)
     if not plan.is_open:
         model.set_params(false_accept_rate=None)
-    with remembering_templates(plan.folds):
+    with remembering():
         for fold, split in enumerate(plan.splits):
             with step("Evaluating", fold, plan.folds):
                 run.try_fold(model, fold, *split, plan.is_open)
@@ -98,8 +98,10 @@ def on_crops(
 ) -> tuple[FaceRecognizer, Images]:
     """The recognizer of crops, and the crops. A photograph with no clear subject gives a blank one."""
     if isinstance(recognizer, PhotoRecognizer):
-        alignment = GREY_CROP.sized(size)
-        return recognizer._new_recognizer(), plain_subjects(recognizer._survey(pictures, alignment), alignment)[0]
+        alignment = recognizer._framing(size)
+        return recognizer._new_recognizer(), plain_subjects(
+            recognizer._survey(one_or_several(pictures), alignment), alignment
+        )[0]
     if not isinstance(recognizer, FaceRecognizer):
         raise TypeError(f"expected a FaceRecognizer, got {recognizer!r}: wrap features as FaceRecognizer(features)")
     return recognizer, pictures

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .. import _core
-from .._base.checks import one_of
+from .._base.checks import float_type, one_of
 from .._base.estimator import Estimator, State
 from .._base.fields import Fields, Record
 from .._base.frames import CONTAINERS, as_frame, chosen_container
@@ -85,10 +85,26 @@ class Transformer(Estimator[State], ABC):
         """The features as a recognizer keeps them: component after component."""
         return Templates.plain(self._transform(stack, stack.dtype))
 
+    def _mean_templates(self, stack: Stack, people: Array, metric: str) -> Templates:
+        """One for each person."""
+        return self._templates(mean_images(stack, people), metric)
+
     def _scorer(self, gallery: Templates, people: Array, metric: str) -> Scorer:
         if metric == "yang":
             raise ValueError(f"metric='yang' compares 2DPCA's feature matrices, which {self._public!r} does not give")
         return MetricScorer(gallery, people, metric)
+
+    def _load_weights(self) -> object:
+        """For features that are pretrained."""
+        return None
+
+    def _for_photographs(self) -> Self:
+        """What the name of these features means for aligned faces."""
+        return self
+
+    def _saved_parameters(self) -> Record:
+        parameters = self.get_params(deep=False)
+        return parameters | ({} if parameters.get("dtype") is None else {"dtype": float_type(parameters["dtype"]).name})
 
     def _record(self) -> Record:
         """The fitted state, for a model file."""
@@ -103,7 +119,7 @@ class Transformer(Estimator[State], ABC):
         return self
 
     def fit_transform(self, X: Images, y: Any = None) -> Any:
-        stack = Stack(X)
+        stack = self._as_stack(X, None, type(self).__name__)
         return self.fit(stack, y).transform(stack)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -123,3 +139,8 @@ class Transformer(Estimator[State], ABC):
         tags = super().__sklearn_tags__()
         tags.transformer_tags = TransformerTags(preserves_dtype=["float64", "float32"])
         return tags
+
+
+def mean_images(stack: Stack, people: Array) -> Stack:
+    means = _core.class_means(stack, people.tolist()).astype(stack.dtype, copy=False)
+    return Stack(means.reshape(-1, *stack.shape))

@@ -1,9 +1,7 @@
 """PCANet (Chan, Jia, Gao, Lu, Zeng and Ma, 2015)."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +15,7 @@ from ..scoring.base import Scorer, Templates
 from ..scoring.thresholds import Prior
 from ..scoring.whitened import WhitenedScorer
 from .base import Traits, Transformer
+from .remembering import remembered
 
 #: Each image gives thousands of patches, so more images than this do not change the filters.
 _FILTER_IMAGES = 32
@@ -25,20 +24,7 @@ _STEPS = 8.0
 
 _NOISE_FRAMES = 8
 #: benches/calibration.py fits it.
-PRIOR = Prior(mean=1.109, deviation=0.073, unmeasured=0.65)
-
-#: For the latest filters: the template and the grain of each image that they have been applied to.
-_remembered: ContextVar[dict[bytes, dict[bytes, tuple[Array, float]]] | None] = ContextVar("remembered", default=None)
-
-
-@contextmanager
-def remembering_templates(fits: int) -> Iterator[None]:
-    """For a run of fits on nearly the same images, as in leave-one-out. Most of them learn the last one's filters."""
-    token = _remembered.set({} if fits > _FILTER_IMAGES else None)
-    try:
-        yield
-    finally:
-        _remembered.reset(token)
+PRIOR = Prior(mean=1.14, deviation=0.085, unmeasured=0.65)
 
 
 class UnitCurve(NamedTuple):
@@ -114,25 +100,15 @@ class Network(NamedTuple):
 
     def byte_features(self, stack: Stack) -> tuple[Array, Array]:
         """Each image's features as bytes, and its grain: how coarse its texture is, on 0…255."""
-        vectors, grains = empty((stack.count, self.feature_count), np.uint8), np.empty(stack.count)
-        for place, rows in stack.blocks():
-            grains[place] = self._fill(rows, vectors[place])
+
+        def encode(rows: Array) -> tuple[Array, Array]:
+            vectors = empty((len(rows), self.feature_count), np.uint8)
+            return vectors, _core.pcanet_templates(rows, self.geometry, self.filters, self.cells, self.steps, vectors)
+
+        encoder = self.geometry, tuple(self.cells), *(stage.tobytes() for stage in self.filters)
+        blocks = [remembered("pcanet", encoder, rows, encode) for _, rows in stack.blocks()]
+        vectors, grains = map(np.concatenate, zip(*blocks, strict=True)) if blocks[1:] else blocks[0]
         return vectors, np.rint(255 * np.sqrt(grains))
-
-    def _fill(self, rows: Array, vectors: Array) -> Array:
-        def compute(rows: Array, out: Array) -> Array:
-            return _core.pcanet_templates(rows, self.geometry, self.filters, self.cells, self.steps, out)
-
-        if (remembered := _remembered.get()) is None or not len(rows):
-            return compute(rows, vectors)
-        if (filters := b"".join(stage.tobytes() for stage in self.filters)) not in remembered:
-            remembered.clear()
-        known, images = remembered.setdefault(filters, {}), [row.tobytes() for row in rows]
-        new = [index for index, image in enumerate(images) if image not in known]
-        grains = compute(rows[new], computed := vectors[new])
-        known.update(zip([images[index] for index in new], zip(computed, grains, strict=True), strict=True))
-        np.stack([known[image][0] for image in images], out=vectors)
-        return np.array([known[image][1] for image in images])
 
     def check_counts(self, n_filters: Sequence[int]) -> list[int]:
         if np.shape(n_filters) != (2,):
@@ -231,6 +207,10 @@ class PCANet(Transformer[Network]):
 
     def _scorer(self, gallery: Templates, people: Array, metric: str) -> Scorer:
         return WhitenedScorer(gallery, people) if metric == "cosine" else super()._scorer(gallery, people, metric)
+
+    def _for_photographs(self) -> Self:
+        """Aligned faces line up well enough for finer cells than the default ones, which allow for loose crops."""
+        return type(self)((8, 6), patch_size=5, cells=((8, 6), (4, 4), (4, 1)), size=80)
 
     def _record(self) -> Record:
         network = self._fitted

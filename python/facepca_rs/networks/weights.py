@@ -25,9 +25,9 @@ class Weights(NamedTuple):
     def own_copy(self) -> str | None:
         return os.environ.get(self.variable) or None
 
-    def read(self) -> bytes:
-        if self.own_copy:
-            return self._from_copy(Path(self.own_copy).expanduser())
+    def read(self, copy: str | None = None) -> bytes:
+        if copy := copy or self.own_copy:
+            return self._from_copy(Path(copy).expanduser())
         cached = cache_folder() / self.file
         by_the_hubs_tools = f"hub/models--{self.repository.replace('/', '--')}/snapshots/*/{self.file}"
         for path in (cached, *_hub_home().glob(by_the_hubs_tools)):
@@ -48,7 +48,10 @@ class Weights(NamedTuple):
     def _from_copy(self, copy: Path) -> bytes:
         path = copy / self.file if copy.is_dir() else copy
         if not path.is_file():
-            raise FileNotFoundError(f"{self.variable} is set to {copy}, where there is no {self.file}")
+            is_named = self.own_copy is not None and Path(self.own_copy).expanduser() == copy
+            raise FileNotFoundError(
+                f"{copy}: there is no {self.file} here" + f", where {self.variable} points" * is_named
+            )
         if not self._is_whole(content := self._start_of(path)):
             raise ValueError(
                 f"{path}: this is not {self.file}, or it is damaged: its SHA-256 is not {self.sha256}. "

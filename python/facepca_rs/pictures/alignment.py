@@ -30,7 +30,7 @@ class Alignment(NamedTuple):
 
     @classmethod
     def frontal(cls, size: Size, eyes: tuple[float, float], mouth: tuple[float, float], colour: bool = False) -> Self:
-        """Each pair has a gap, as a share of the width, and a level, of the height. The nose swings, so it has no say."""
+        """Each pair has a gap and a level, as shares of the width and the height. The nose swings, and has no say."""
         height, width = size
         places = [
             complex((0.5 + side * gap) * width, level * height) for gap, level in (eyes, mouth) for side in (-0.5, 0.5)
@@ -63,8 +63,10 @@ class Alignment(NamedTuple):
         return factor, found - factor * wanted
 
     def crop(self, picture: "Image", landmarks: Array) -> Array:
-        """Beyond the picture's edge, the edge pixels repeat."""
-        factor, offset = self.to_picture(landmarks)
+        return self.cut(picture, *self.to_picture(landmarks))
+
+    def cut(self, picture: "Image", factor: complex, offset: complex) -> Array:
+        """By this map from the crop to the picture. Beyond the picture's edge, the edge pixels repeat."""
         # Only the face's part of a large picture is used, and averaged down first, which is much quicker.
         step, reach = max(1, int(abs(factor) / 1.5)), 2 * abs(factor) + 2
         corners = factor * np.array([0, self.width, 1j * self.height, complex(self.width, self.height)]) + offset

@@ -69,6 +69,7 @@ def _from_array(picture: Any) -> Image.Image:
         or values.shape[2:] not in ((), (3,), (4,))
     ):
         raise ValueError(f"expected numbers of shape (H, W) or (H, W, 3), got {values.dtype} of shape {values.shape}")
+    values = _without_filler(values) if values.shape[2:] == (4,) else values
     if values.dtype == np.uint8 or (values.ndim == 2 and values.dtype in (np.uint16, np.bool_)):
         return Image.fromarray(values)
     white = 65535 if values.dtype == np.uint16 else 1 if values.dtype.kind in "bf" and values.max() <= 1 else 255
@@ -77,6 +78,12 @@ def _from_array(picture: Any) -> Image.Image:
     if values.ndim == 2 and values.dtype.kind == "f":
         return Image.fromarray(values.astype(np.float32))
     return Image.fromarray((values * (255 / white)).round().astype(np.uint8))
+
+
+def _without_filler(values: Array) -> Array:
+    """A camera's fourth channel is of one level, and says nothing of transparency. A reversed frame has it first."""
+    varies = [bool((values[..., channel] != values[0, 0, channel]).any()) for channel in range(4)]
+    return values[..., :3] if not varies[3] else values[..., 1:] if varies == [False, True, True, True] else values
 
 
 def open_image(name: str, file: IO[bytes]) -> ImageFile:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
+from .._base.errors import described
 from .._base.stack import refuse_none
 from .decoding import Content
 from .stacking import read_bytes
@@ -19,18 +20,27 @@ class Skipped(NamedTuple):
     reason: str
 
 
-def named_pictures(pictures: Any) -> list[tuple[str, Callable[[], Content]]]:
-    """For one picture, or each of several: a name for errors, and a call that gives its content."""
+def unreadable(path: str, error: Exception) -> Skipped:
+    return Skipped(path, described(error).removeprefix(f"{path}: "))
+
+
+def one_or_several(pictures: Any) -> list[Any]:
     refuse_none(pictures)
     if isinstance(pictures, str | os.PathLike) and os.path.isdir(pictures):  # noqa: PTH112 - a long name is no error here
         raise IsADirectoryError(f"{pictures}: this is a folder; pass a list of its pictures, or use load_faces")
     shape: Any = getattr(pictures, "shape", ())
     is_one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
-    items = [pictures] if is_one_array or isinstance(pictures, str | bytes | os.PathLike | Image.Image) else pictures
+    return (
+        [pictures] if is_one_array or isinstance(pictures, str | bytes | os.PathLike | Image.Image) else list(pictures)
+    )
 
-    def named(index: int, item: Any) -> tuple[str, Callable[[], Content]]:
-        if isinstance(item, str | os.PathLike):
-            return os.fspath(item), partial(read_bytes, os.fspath(item))
-        return f"picture {index}", lambda: item
 
-    return [named(index, item) for index, item in enumerate(items)]
+def named(index: int, picture: Any) -> tuple[str, Callable[[], Content]]:
+    """A name for errors, and a call that gives the picture's content."""
+    if isinstance(picture, str | os.PathLike):
+        return os.fspath(picture), partial(read_bytes, os.fspath(picture))
+    return f"picture {index}", lambda: picture
+
+
+def named_pictures(pictures: Any) -> list[tuple[str, Callable[[], Content]]]:
+    return [named(index, picture) for index, picture in enumerate(one_or_several(pictures))]

@@ -3,20 +3,27 @@
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
+from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from .._base import limits, progress
+from .._base.errors import raise_together
+from .._base.parallel import map_in_order
 from .._base.threads import get_num_threads
 from .._base.types import Array, Size
 from .decoding import Content, bare_pixels_start, decode, open_image
 from .formats import HEAD_BYTES, format_of
-from .parallel import map_in_order
 
 # An image's place in the result, and a call that gives its content on any thread.
 Job = tuple[int, Callable[[], Content]]
+
+#: Cropped sets are no larger than this, in pixels, and photographs are.
+LARGEST_CROP = 240
 
 _STAGE = "Reading images"
 # A task is a few milliseconds of work: long enough to pay for its hand-over, short enough to share out.
@@ -35,7 +42,23 @@ def file_jobs(paths: Sequence[str]) -> Iterator[Job]:
 def usual_side(names: Sequence[str], jobs: Callable[[Sequence[str]], Iterable[Job]]) -> float:
     """The median of the longer sides of a few pictures from all over the list."""
     some = names[:: -(-len(names) // 15)]
-    return float(np.median([max(open_image(some[at], io.BytesIO(read())).size) for at, read in jobs(some)]))
+    sides = [_longer_side(partial(_in_memory, read)) for _, read in jobs(some)]
+    return float(np.median(list(filter(None, sides)) or 0))
+
+
+def longer_side(path: Path) -> int:
+    return _longer_side(lambda: path.open("rb"))
+
+
+def _in_memory(read: Callable[[], bytes]) -> IO[bytes]:
+    return io.BytesIO(read())
+
+
+def _longer_side(opened: Callable[[], IO[bytes]]) -> int:
+    """0 for a bad file, which is named when it is read."""
+    with suppress(ValueError, OSError), opened() as file:
+        return max(open_image("", file).size)
+    return 0
 
 
 def read_files(paths: Sequence[str], size: Size | None, color: bool = False) -> Array:
@@ -44,10 +67,15 @@ def read_files(paths: Sequence[str], size: Size | None, color: bool = False) -> 
 
 def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None, color: bool = False) -> Array:
     """Decode one job for each of `names`. The jobs may come in any order, and are drawn on this thread."""
-    jobs = iter(jobs)
-    first_index, read_first = next(jobs)
-    first_name, content = names[first_index], read_first()
-    first = decode(first_name, content, size, color)
+    jobs, errors = iter(jobs), {}
+    for first_index, read_first in jobs:
+        try:
+            first = decode(first_name := names[first_index], content := read_first(), size, color)
+            break
+        except (ValueError, OSError) as error:
+            errors[first_index] = error
+    else:
+        raise_together(list(errors.values()))
     shape = (len(names), *first.shape)
     limits.check_loaded_size(first_name, shape, first.itemsize, _ADVICE)
     images = np.empty(shape, first.dtype)
@@ -63,7 +91,13 @@ def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None, color: b
         return decode(name, own, size, color)
 
     def decode_task(task: list[Job]) -> list[tuple[int, Array]]:
-        return [(index, pixels_of(names[index], read())) for index, read in task]
+        decoded = []
+        for index, read in task:
+            try:
+                decoded.append((index, pixels_of(names[index], read())))
+            except (ValueError, OSError) as error:
+                errors[index] = error
+        return decoded
 
     is_light = format_of(content[:HEAD_BYTES]) in _UNCOMPRESSED and len(content) < _MIN_THREADED_UNCOMPRESSED_BYTES
     threads = 1 if is_light else min(get_num_threads(), len(names) - 1)
@@ -80,6 +114,7 @@ def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None, color: b
             images[index] = image
         done += len(decoded)
         progress.report(_STAGE, done / len(names))
+    raise_together([errors[index] for index in sorted(errors)])
     return images
 
 

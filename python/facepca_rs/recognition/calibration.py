@@ -60,15 +60,9 @@ def _impostors(by_person: list[Fold], scorer: Scorer, alike: Array) -> Calibrati
         some = slice(None, None, -(-table.size // _ENOUGH**2))
         pairs.append(table[some][is_other[some]])
         sizes.append(max(1, min(len(np.unique(people[learnt])), people.max())))
-    samples = (_thinned(np.concatenate(sample)) for sample in (impostors, pairs))
-    return Calibration(
-        len(np.unique(people)),
-        float(np.mean(sizes or 1)),
-        scorer.rounding,
-        *samples,
-        np.empty(0),
-        np.empty(0, np.int64),
-    )
+    near, apart = (_thinned(np.concatenate(sample)) for sample in (impostors, pairs))
+    count, gallery_people = max(1, len(np.unique(people))), float(np.mean(sizes or 1))
+    return Calibration(count, gallery_people, scorer.rounding, near, apart, np.empty(0), np.empty(0, np.int64))
 
 
 def _genuine(folds: Folds, scorer: Scorer) -> Array:

@@ -8,12 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import _core
 from .._base.estimator import clone
 from .._base.labels import numbered
 from .._base.stack import Stack
 from .._base.types import Array, Shape
-from ..features.base import Traits, Transformer
+from ..features.base import Traits, Transformer, mean_images
 from ..features.pcanet import PCANet
 from ..scoring.base import Scorer, Templates, probe_blocks
 from ..scoring.folds import leaving_out
@@ -57,11 +56,12 @@ class Matcher:
         average: bool = False,
         rate: float | None = None,
     ) -> Self:
-        traits = features._traits(metric)
-        enrolled, names, sources = (*mean_images(stack, labels), None) if average else (stack, labels, sources)
-        learnt = (enrolled, names) if traits.learns_people else (stack, labels)
-        features = clone(features)._fit_for_recognition(learnt[0], numbered(learnt[1])[1])
-        gallery = Gallery(names, features._templates(enrolled, metric), sources)
+        traits, (names, people) = features._traits(metric), numbered(labels)
+        learnt = (
+            (mean_images(stack, people), np.arange(len(names))) if average and traits.learns_people else (stack, people)
+        )
+        features, sources = clone(features)._fit_for_recognition(*learnt), None if average else sources
+        gallery = Gallery(*_entries(features, metric, stack, labels, average), sources)
         matcher = cls(features, metric, gallery, average, rate, peak=peak_of(stack) if traits.needs_one_scale else None)
         if rate is None:
             return matcher
@@ -69,6 +69,16 @@ class Matcher:
             confirmation = cls.fit(confirming_network(), "cosine", Stack(stack, shape), labels, sources, rate=rate)
             return replace(matcher, confirmation=confirmation)
         return replace(matcher, measured=matcher._refitting(stack, labels)) if traits.learns_people else matcher
+
+    @classmethod
+    def empty(cls, features: Transformer[Any], stack: Stack, labels: Array) -> Self:
+        """For features that learn no people, with room for labels of this type, and at the usual rate."""
+        features, metric = (
+            clone(features)._fit_for_recognition(stack, np.zeros(stack.count, int)),
+            features._traits().metric,
+        )
+        nothing = features._templates(Stack(np.empty((0, *stack.shape), np.uint8), stack.shape), metric)
+        return cls(features, metric, Gallery(labels[:0], nothing), False, USUAL_RATE)
 
     @cached_property
     def traits(self) -> Traits:
@@ -78,9 +88,12 @@ class Matcher:
     def shape(self) -> Shape:
         return self.features.image_shape_
 
-    def encode(self, stack: Stack) -> Templates:
+    def _check_scale(self, stack: Stack) -> None:
         if self.peak is not None:
             check_scale(stack, self.peak)
+
+    def encode(self, stack: Stack) -> Templates:
+        self._check_scale(stack)
         return self.features._templates(stack, self.metric)
 
     @property
@@ -125,7 +138,7 @@ class Matcher:
         return calibrate(self.scorer, self.prior)[1]
 
     def _refitting(self, stack: Stack, labels: Array) -> Calibration:
-        """Where features have learnt the people and nothing confirms them, each fold learns them again from the pictures."""
+        """Where features have learnt the people and nothing confirms them, each fold learns them again."""
         people = numbered(labels)[1]
 
         def held_out_table(learnt: Array, probes: Array) -> Array | None:
@@ -161,6 +174,18 @@ class Matcher:
             return np.inf, np.inf
         search = self.calibration.threshold(self.rate, self.prior, max(1, len(np.unique(self.gallery.labels))))
         return search, self.calibration.pair_threshold(self.rate, self._prior(self.confirmation is not None))
+
+    def usual_threshold(self, people: int | None) -> float:
+        """At the usual rate, whatever this recognizer's is: for a search among so many people, or for a pair."""
+        if self.rate is None and self.traits.learns_people:
+            return 0.0
+        if people is None:
+            return self.calibration.pair_threshold(USUAL_RATE, self.prior)
+        return self.calibration.threshold(USUAL_RATE, self.prior, people)
+
+    def is_too_poor(self, templates: Templates) -> Array:
+        """Whether each picture is so far from itself that nobody could be known by it."""
+        return self.scorer.paired(templates, templates) > self.prior.ceiling(USUAL_RATE, 1)
 
     @cached_property
     def suspects(self) -> list[Suspect]:
@@ -230,10 +255,9 @@ class Matcher:
     def enrolled(self, stack: Stack, labels: Array, sources: Array | None = None) -> Self:
         sources, second_test = None if self.average else sources, self.confirmation
         second_test = second_test and second_test.enrolled(Stack(stack, second_test.shape), labels, sources)
-        stack, labels = mean_images(stack, labels) if self.average else (stack, labels)
-        return replace(
-            self.with_gallery(self.gallery.extended(labels, self.encode(stack), sources)), confirmation=second_test
-        )
+        self._check_scale(stack)
+        gallery = self.gallery.extended(*_entries(self.features, self.metric, stack, labels, self.average), sources)
+        return replace(self.with_gallery(gallery), confirmation=second_test)
 
     def edited(self, edit: Callable[[Gallery], Gallery]) -> Self:
         return replace(
@@ -254,8 +278,11 @@ class Matcher:
         return state | {"measured": vars(self).get("_calibrated", (None, self.measured))[1]}
 
 
-def mean_images(stack: Stack, labels: Array) -> tuple[Stack, Array]:
-    """Each person's mean image, and whose it is."""
+def _entries(
+    features: Transformer[Any], metric: str, stack: Stack, labels: Array, average: bool
+) -> tuple[Array, Templates]:
+    """The labels and the templates to enrol."""
+    if not average:
+        return labels, features._templates(stack, metric)
     names, people = numbered(labels)
-    means = _core.class_means(stack, people.tolist()).astype(stack.dtype, copy=False)
-    return Stack(means.reshape(-1, *stack.shape)), names
+    return names, features._mean_templates(stack, people, metric)

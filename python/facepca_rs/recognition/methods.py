@@ -9,6 +9,7 @@ from ..features.eigenfaces import Eigenfaces
 from ..features.fisherfaces import Fisherfaces
 from ..features.foreign import Foreign
 from ..features.pcanet import PCANet
+from ..features.sface import SFace
 from ..features.twodpca import TwoDPCA
 
 METHODS: dict[str, Transformer[Any]] = {
@@ -17,7 +18,18 @@ METHODS: dict[str, Transformer[Any]] = {
     "2d2pca": TwoDPCA(0.95, side="both"),
     "fisherfaces": Fisherfaces(),
     "pcanet": PCANet(),
+    "sface": SFace(),
 }
+
+
+def usual_method(photographs: bool) -> str:
+    return "sface" if photographs else "pcanet"
+
+
+def all_method_names(photographs: bool) -> list[str]:
+    """The usual one first. Cropped faces stay with the PCA family, which is grey and needs no download."""
+    names = [name for name, features in METHODS.items() if photographs or not features._traits().framing.colour]
+    return sorted(names, key=lambda name: name != usual_method(photographs))
 
 
 def make_features(features: Any) -> Transformer[Any]:

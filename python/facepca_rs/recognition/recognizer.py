@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._base import checks
-from .._base.estimator import Estimator
+from .._base.estimator import Classifier
 from .._base.labels import as_labels, check_same_kind, each_labelled, in_type_of
 from .._base.sources import are_source, as_sources
-from .._base.stack import Stack, grey_stack
-from .._base.types import Array, Images
+from .._base.stack import Stack, colour_stack, grey_stack
+from .._base.types import Array, Images, Shape
+from ..features.base import Traits
 from ..primitives import METRICS
 from .gallery import Gallery
 from .matcher import Matcher
@@ -30,14 +31,14 @@ class Identification(NamedTuple):
     distances: Array
 
 
-class FaceRecognizer(Estimator[Matcher]):
+class FaceRecognizer(Classifier[Matcher]):
     """Names cropped faces by their nearest template, and knows a stranger.
 
     Parameters
     ----------
     features
         ``"pcanet"`` (with shrunk LDA), ``"fisherfaces"``, ``"eigenfaces"``, ``"2dpca"``, ``"2d2pca"``,
-        or an estimator, which is cloned.
+        ``"sface"`` (pretrained, for aligned faces), or an estimator, which is cloned.
     metric
         ``"euclidean"``, ``"cosine"``, ``"manhattan"``, ``"yang"``, or None for the one that suits the features.
     average_per_person
@@ -54,9 +55,6 @@ class FaceRecognizer(Estimator[Matcher]):
     ['synthetic-02']
     """
 
-    _needs_labels = True
-    _as_stack = staticmethod(grey_stack)  # type: ignore[assignment]
-
     def __init__(
         self,
         features: Any = "pcanet",
@@ -72,7 +70,7 @@ class FaceRecognizer(Estimator[Matcher]):
 
     def fit(self, images: Images, labels: Any, sources: Any = None) -> Self:
         """Learn the features, enrol the images, and set the thresholds. ``sources`` names each image's file."""
-        features, stack = make_features(self.features), grey_stack(images)
+        features, stack = make_features(self.features), self._training_stack(images)
         labels, sources = as_labels(labels, stack.count), as_sources(sources, stack.count)
         average = checks.flag("average_per_person", self.average_per_person)
         rate = None if self.false_accept_rate is None else checks.fraction("false_accept_rate", self.false_accept_rate)
@@ -86,6 +84,17 @@ class FaceRecognizer(Estimator[Matcher]):
         _ = matcher.scorer, matcher.thresholds
         self._assign(matcher, stack.names)
         return self
+
+    @property
+    def _traits(self) -> Traits:
+        return make_features(self.features)._traits()
+
+    def _training_stack(self, images: Images) -> Stack:
+        return (colour_stack if self._traits.framing.colour else grey_stack)(images)
+
+    @staticmethod
+    def _as_stack(images: Images, shape: Shape | None, owner: str) -> Stack:
+        return (colour_stack if shape and shape[2:] else grey_stack)(images, shape, owner)
 
     def predict(self, images: Images) -> Array:
         """The nearest enrolled person for each image. Unlike ``identify``, it names strangers too."""
@@ -241,13 +250,6 @@ class FaceRecognizer(Estimator[Matcher]):
         request.score.add_request(param="sample_weight", alias=sample_weight)
         self._metadata_request: Any = request
         return self
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
-
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags
 
 
 def _per_pair(values: Array, *stacks: Stack) -> Any:

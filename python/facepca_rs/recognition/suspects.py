@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.types import Array
 from ..scoring.base import Scorer
-from ..scoring.thresholds import USUAL_RATE, Calibration, Prior
+from ..scoring.thresholds import USUAL_RATE, USUAL_SPREAD, Calibration, Prior
 
 
 class Suspect(NamedTuple):
@@ -35,6 +35,7 @@ def look_alikes(tables: Iterable[tuple[Array, Array]], scorer: Scorer, calibrati
     average than to its own person's. Two names seem one person's if most pictures of each would be named as the other.
     """
     # With the usual spread, because slips have widened the measured one.
+    prior = prior._replace(spread=max(prior.spread, USUAL_SPREAD))
     limit, people = calibration._replace(people=0).threshold(USUAL_RATE, prior, calibration.people), scorer.people
     columns = np.unique(scorer.distinct.originals)
     columns = columns[np.argsort(people[columns], kind="stable")]

@@ -91,7 +91,8 @@ class Scorer(ABC):
 
     def folds(self, groups: Array) -> Iterator[Fold]:
         """The distances of the ``probes``, each by a scorer that has learnt nothing of its group."""
-        yield Fold(np.full(len(groups), True), self.probes, self.table(self.gallery[self.probes]))
+        if len(groups):
+            yield Fold(np.full(len(groups), True), self.probes, self.table(self.gallery[self.probes]))
 
     def _order(self, checksums: Array) -> Array:
         return np.arange(len(checksums))

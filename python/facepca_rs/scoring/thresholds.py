@@ -1,4 +1,4 @@
-"""The one rule that sets every threshold. docs/methods.md explains it, and benches/calibration.py fits its constants."""
+"""The one rule that sets every threshold. docs/methods.md explains it, and benches/calibration.py fits it."""
 
 import math
 from statistics import NormalDist
@@ -9,7 +9,7 @@ from .._base.types import Array
 #: The default false-accept rate.
 USUAL_RATE = 0.01
 #: The usual spread of the logarithms of impostor distances, and how many people's measurements it counts as.
-USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.07, 6.0
+USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.075, 4.0
 #: That spread in a subspace of one dimension.
 LINE_SPREAD = 1.125
 #: Two pictures of one person count as one, if they are within this share of the distance between people.

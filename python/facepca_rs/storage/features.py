@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from .._base.checks import float_type
 from .._base.estimator import Estimator
 from .._base.fields import Fields, Record
 from ..features.base import Transformer
@@ -35,12 +34,9 @@ def write_features(model: Any, fitted: bool = True) -> Record:
     if name not in _KINDS or type(model) is not _KINDS[name]:
         raise TypeError(f"cannot save a {name}: model files hold facepca_rs's own estimators only")
     _check_solvable(model)
-    parameters = model.get_params(deep=False)
-    if parameters.get("dtype") is not None:
-        parameters["dtype"] = float_type(parameters["dtype"]).name
     return {
         "estimator": name,
-        "parameters": parameters,
+        "parameters": model._saved_parameters(),
         "fitted": model._record() | {"feature_names": write_names(model)} if fitted else None,
     }
 

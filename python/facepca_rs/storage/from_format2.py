@@ -19,7 +19,7 @@ def migrate(tree: Any) -> Record:
 
 
 def _matcher(old: Record) -> Record:
-    new = old | {
+    new: Record = old | {
         "features": migrate(old["features"]),
         "units": np.ones(len(old["labels"])),
         "sources": [None] * len(old["labels"]),

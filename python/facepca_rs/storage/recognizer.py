@@ -18,8 +18,8 @@ from .features import assign_with_names, read_features, write_features, write_na
 
 def _read_calibration(fields: Fields) -> Calibration:
     sizes = fields.whole("people"), fields.positive("gallery_people"), fields.positive("rounding")
-    samples = (np.sort(fields.array(name, None)) for name in ("impostors", "pairs", "genuine"))
-    return Calibration(*sizes, *samples, fields.array("set_aside", None, types=["int64"]))
+    impostors, pairs, genuine = (np.sort(fields.array(name, None)) for name in ("impostors", "pairs", "genuine"))
+    return Calibration(*sizes, impostors, pairs, genuine, fields.array("set_aside", None, types=["int64"]))
 
 
 def _write_matcher(matcher: Matcher) -> Record:

@@ -1,20 +1,14 @@
-"""Guards on what the commands read and write."""
+"""Guards on what the jobs write."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
 from .._base.atomic import check_writable, write_atomically
-from ..photos.recognizer import PhotoRecognizer
-from ..recognition.recognizer import FaceRecognizer
-from ..storage.models import load, save
 
-Recognizer = FaceRecognizer | PhotoRecognizer
 #: What our pictures and videos say made them.
 SOFTWARE = "facepca_rs"
 JPEG_SUFFIXES = (".jpg", ".jpeg")
@@ -67,42 +61,19 @@ def distinct_paths(wanted: Iterable[Path]) -> list[Path]:
     return list(taken.values())
 
 
-def load_recognizer(path: Path) -> Recognizer:
-    model = load(path)
-    if not isinstance(model, Recognizer):
-        raise ValueError(f"{path}: this holds {type(model).__name__} features, which know no people; use facepca train")
-    return model
+class Inputs:
+    """The files and folders that a job reads. Its output must neither replace them nor become part of them."""
 
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._given = {path.resolve(): path for path in paths}
 
-def of_crops(model: Any) -> Any:
-    """The model without its finder."""
-    return model.recognizer_ if isinstance(model, PhotoRecognizer) else model
-
-
-def picture_size(model: Any, path: Path) -> tuple[int, int]:
-    if len(model.image_shape_) < 2:
-        raise ValueError(f"{path}: the model was fitted on flat rows, so it has no picture size")
-    height, width = model.image_shape_[:2]
-    return height, width
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """One writer at a time. The model itself cannot carry the lock, because a save replaces it."""
-    from filelock import FileLock
-
-    target = path.resolve()
-    # Whoever may change a shared model must be able to open its lock, whoever made that.
-    with FileLock(target.with_name(f".{target.name}.lock"), mode=0o666):
-        yield
-
-
-@contextmanager
-def editing(path: Path) -> Iterator[Recognizer]:
-    # A missing model is to fail before a lock file is made beside it.
-    path.stat()
-    check_writable(path)
-    with locked(path):
-        recognizer = load_recognizer(path)
-        yield recognizer
-        save(recognizer, path)
+    def refuse(self, output: Path) -> None:
+        real = output.resolve()
+        if real in self._given and not real.is_dir():
+            raise ValueError(
+                f"{output}: this is one of the inputs, so it is left as it is; choose another place for the output"
+            )
+        if folder := next((self._given[path] for path in (real, *real.parents) if path in self._given), None):
+            raise ValueError(
+                f"{output}: the output would become part of {folder}, which is left as it is; choose a place outside it"
+            )

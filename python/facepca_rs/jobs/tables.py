@@ -1,22 +1,28 @@
-"""Every trial of an evaluation, as a CSV file."""
+"""Results as CSV files, which a spreadsheet opens as they are."""
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.atomic import write_atomically
+from ..datasets.unlabelled import StrPath
+from .outputs import check_output
+
+if TYPE_CHECKING:
+    from .identification import FileResult
 
 _PROBES = "method,fold,picture,person,match,matched_person,distance,rank,correct,accepted"
 _PAIRS = "method,fold,first,second,same,distance,threshold,correct"
+_FACES = "path,label,nearest,distance,x,y,width,height,track,stranger,start,end,status,error"
 
 
 def is_our_table(path: Path) -> bool:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.readline(200).strip() in (_PROBES, _PAIRS)
+        return file.readline(200).strip() in (_PROBES, _PAIRS, _FACES)
 
 
 def write_probes(path: Path, results: Mapping[str, Any], paths: Sequence[str]) -> None:
@@ -43,6 +49,25 @@ def write_pairs(path: Path, results: Mapping[str, Any]) -> None:
             yield fold, *paths, *rest
 
     _write(path, _PAIRS, ((name, *trial) for name, result in results.items() for trial in trials(result)))
+
+
+def write_table(path: StrPath, results: Iterable["FileResult"]) -> None:
+    """A row for each face of a picture, each track of a video, and each enrolled person who is not in a video."""
+
+    def rows(result: "FileResult") -> Iterator[dict[str, Any]]:
+        faces: list[Any] = result.appearances or result.matches
+        for face in faces:
+            names = {"label": None if face.label is None else str(face.label), "nearest": str(face.nearest)}
+            box = dict(zip(("x", "y", "width", "height"), map(round, getattr(face, "box", ())), strict=False))
+            times = {name: round(getattr(face, name), 3) for name in ("start", "end") if hasattr(face, name)}
+            yield face._asdict() | names | box | times | {"status": "unknown" if face.label is None else "present"}
+        yield from ({"label": str(label), "status": "absent"} for label in result.absent)
+        if result.error or not faces:
+            yield {"status": "error" if result.error else "no face", "error": result.error}
+
+    check_output(file := Path(path).expanduser(), "table", is_our_table)
+    columns = _FACES.split(",")[1:]
+    _write(file, _FACES, ((str(result.path), *map(row.get, columns)) for result in results for row in rows(result)))
 
 
 def _write(path: Path, header: str, rows: Iterator[Sequence[Any]]) -> None:

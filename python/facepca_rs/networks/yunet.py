@@ -1,0 +1,103 @@
+"""The YuNet network (Wu, Peng and Yu, 2023), which proposes faces with five landmarks each."""
+
+import functools
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._base.errors import blaming
+from .._base.types import Array
+from .runtime import Network
+from .weights import Weights
+
+#: MIT licence.
+WEIGHTS = Weights(
+    "opencv/face_detection_yunet",
+    "face_detection_yunet_2023mar.onnx",
+    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    232_589,
+    "FACEPCA_DETECTOR",
+)
+#: The network has a head for each of these cell sizes, and takes pictures of whole cells.
+_STRIDES = (8, 16, 32)
+_OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
+#: Boxes that share this much of the smaller one show one face.
+_OVERLAP = 0.5
+
+
+class Detections(NamedTuple):
+    #: (faces, 4): x, y, width and height.
+    boxes: Array
+    #: (faces, 5, 2).
+    landmarks: Array
+    scores: Array
+
+    @classmethod
+    def joined(cls, parts: Any) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def chosen(self, which: Any) -> Self:
+        return type(self)(*(part[which] for part in self))
+
+    def distinct(self) -> Self:
+        """Non-maximum suppression."""
+        left, kept = np.argsort(-self.scores, kind="stable"), []
+        while len(left):
+            kept.append(best := left[0])
+            left = left[1:][overlaps(self.boxes[left[1:]], self.boxes[best]) < _OVERLAP]
+        return self.chosen(np.array(kept, int))
+
+
+def overlaps(a: Array, b: Array) -> Array:
+    """The share of the smaller box that two have in common. The boxes are broadcast."""
+    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    smaller = np.minimum(a[..., 2] * a[..., 3], b[..., 2] * b[..., 3])
+    return np.asarray(np.maximum(sides, 0).prod(axis=-1) / np.maximum(smaller, 1e-9))
+
+
+class YuNet:
+    def __init__(self, weights: bytes) -> None:
+        self._network = Network(weights, "yunet-1", _take_any_size)
+
+    @classmethod
+    @functools.cache
+    def published(cls, copy: str | None) -> Self:
+        return cls(WEIGHTS.read(copy))
+
+    @classmethod
+    @functools.lru_cache(maxsize=4)
+    def of_user(cls, name: str, weights: bytes) -> Self:
+        with blaming(name, "this is not a YuNet model in ONNX format", Exception):
+            (made := cls(weights)).candidates(np.zeros((32, 32, 3), np.uint8), 1)
+        return made
+
+    def candidates(self, pixels: Array, least_score: float) -> Detections:
+        """In RGB bytes. Neighbouring cells propose the same face."""
+        height, width = (-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in pixels.shape[:2])
+        blue_green_red = np.zeros((1, 3, height, width), np.float32)
+        blue_green_red[0, :, : pixels.shape[0], : pixels.shape[1]] = pixels.transpose(2, 0, 1)[::-1]
+        outputs = self._network.run(blue_green_red, _OUTPUTS)
+        parts: list[tuple[Array, Array, Array]] = []
+        for head, stride in enumerate(_STRIDES):
+            is_face, is_object, boxes, points = (output[0] for output in outputs[4 * head : 4 * head + 4])
+            cells = np.flatnonzero(is_face * is_object >= least_score**2)
+            if len(cells) or not parts:
+                corners = np.stack(np.divmod(cells, width // stride)[::-1], axis=1)
+                sizes = np.exp(boxes[cells, 2:]) * stride
+                parts.append(
+                    (
+                        np.hstack([(corners + boxes[cells, :2]) * stride - sizes / 2, sizes]),
+                        (corners[:, None] + points[cells].reshape(-1, 5, 2)) * stride,
+                        np.sqrt(is_face[cells, 0] * is_object[cells, 0], dtype=np.float64),
+                    )
+                )
+        return Detections.joined(parts)
+
+
+def _take_any_size(graph: Any) -> None:
+    """The file declares 640 × 640 throughout, but the network is all convolutions."""
+    del graph.value_info[:]
+    for output in graph.output:
+        output.type.tensor_type.ClearField("shape")
+    sides = graph.input[0].type.tensor_type.shape.dim
+    sides[2].dim_param, sides[3].dim_param = "height", "width"
