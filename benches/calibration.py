@@ -162,7 +162,8 @@ def sface_trials(clear_length: float) -> list[Trial]:
     trials = []
     for name in (*CLEAR, *POOR):
         embeddings, labels = embedded(name)
-        templates = Templates(embeddings, np.maximum(np.square(embeddings, dtype=float).sum(axis=1), clear_length**2))
+        with mock.patch.object(sface, "CLEAR_LENGTH", clear_length):
+            templates = sface.templates_of(embeddings)
         for people, pictures, drawn in draws_of(name, FIRST_DRAW):
             names, numbers = np.unique(labels[drawn.gallery], return_inverse=True)
             scorer, calibration = calibrate(EmbeddingScorer(templates[drawn.gallery], numbers), sface.PRIOR)

@@ -1,129 +1,177 @@
-"""Photographs and video, beside OpenCV's Haar cascade with LBPH. It needs the default finder's weights."""
+"""Accuracy on photographs: names, strangers, turned and small faces, and groups. It needs both networks' weights."""
 
 import csv
-import functools
 import io
 import itertools
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Sequence
-from pathlib import Path
+from collections import defaultdict
 from typing import Any
 
-import av
-import cv2
 import facepca_rs as fp
 import numpy as np
 from facepca_rs._base.types import Array
-from facepca_rs.evaluation.protocols import Protocol
-from facepca_rs.photos.subjects import photo_features
-from harness import against, data_folder, duration, heading, row, run_sections, timed
+from facepca_rs.features import sface
+from facepca_rs.networks.yunet import WEIGHTS, YuNet
+from facepca_rs.recognition.gallery import Gallery
+from facepca_rs.recognition.matcher import Matcher
+from facepca_rs.scoring.base import Templates
+from harness import data_folder, heading, row, run_sections
+from photo_sources import CLEAR, POOR, SIZES, UNSEEN_POOR, WHOLE_CALTECH, draws_of, embedded, listed
 from PIL import Image
-from sources import Source, draw, impostor_pairs
+from sources import Draw, Source, draw
 from strangers import FEW, at_least, at_most, rates
 
-#: Name, path, training pictures per person, and the most errors in %.
-SETS = (("Caltech", "photos/caltech", 3, 1.0), ("LFW, 62 people", "photos/lfw_62_people.txt", 10, 5.5))
-#: The command line, which prints its peak memory in KB as it ends.
-MEASURED_COMMAND = """
-import atexit
-atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
-from facepca_rs.__main__ import run
-run()
-"""
+METHODS = ("sface", "pcanet", "eigenfaces")
+#: OpenCV's documented threshold on the cosine, for the same network.
+OPENCV_COSINE = 0.363
 
 
-def listed(path: str) -> tuple[list[str], Array]:
-    faces = fp.load_faces(data_folder() / path, lazy=True)
-    return faces.paths, np.unique(faces.labels, return_inverse=True)[1]
-
-
-@functools.cache
-def cascade() -> Any:
-    return cv2.CascadeClassifier(str(Path(cv2.data.haarcascades, "haarcascade_frontalface_default.xml")))
-
-
-def haar_crop(path: str) -> Array | None:
-    grey = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
-    boxes = cascade().detectMultiScale(grey, 1.2, 5)
-    if not len(boxes):
-        return None
-    x, y, width, height = max(boxes, key=lambda box: box[2])
-    return cv2.resize(grey[y : y + height, x : x + width], (100, 100), interpolation=cv2.INTER_AREA)
-
-
-def trained_lbph(crops: Sequence[Array | None], people: Array, chosen: Array) -> Any:
-    chosen, model = [index for index in chosen if crops[index] is not None], cv2.face.LBPHFaceRecognizer_create()
-    model.train([crops[index] for index in chosen], people[chosen])
-    return model
-
-
-def lbph_name(model: Any, crop: Array | None) -> int:
-    return -1 if crop is None else model.predict(crop)[0]
+def photos(method: str) -> fp.PhotoRecognizer:
+    return fp.PhotoRecognizer(fp.FaceRecognizer(method))
 
 
 def accuracy() -> None:
+    folder = data_folder() / "photos"
     heading(
-        "Errors in %, mean of 3 splits",
+        "Errors of the nearest person in %, mean of 3 splits",
         "Set, pictures per person",
-        "Haar cascade + LBPH",
-        "Ours",
-        "Ours, most turned fifth",
+        *(f"`{name}`" for name in METHODS),
     )
-    for name, path, pictures, most in SETS:
-        paths, people = listed(path)
-        crops, wrong = list(map(haar_crop, paths)), []
-        for training in Protocol("random", pictures).training_masks(people, 3, seed=0):
-            model = trained_lbph(crops, people, np.flatnonzero(training))
-            wrong += [lbph_name(model, crops[index]) != people[index] for index in np.flatnonzero(~training)]
-        result = fp.evaluate(fp.PhotoRecognizer(), paths, people, f"random:{pictures}", repeats=3)
-        turns = np.array([turn(fp.find_faces(path)) for path in paths])[result.probes]
-        turned = 1 - result.correct[turns >= np.quantile(turns, 0.8)].mean()
+    for name, path, pictures, most in (
+        ("Caltech", "caltech", 3, None),
+        ("LFW, 62 people", "lfw_62_people.txt", 10, 0.3),
+        ("LFW, 62 people", "lfw_62_people.txt", 1, None),
+    ):
+        found = fp.jobs.assess(
+            folder / path, {name: fp.FaceRecognizer(name) for name in METHODS}, f"random:{pictures}", repeats=3
+        )
+        errors = [1 - result.accuracy for result in found.results.values()]
         row(
             f"{name}, {pictures}",
-            at_most(np.mean(wrong), None),
-            at_most(1 - result.accuracy, most),
-            at_most(turned, None),
+            f"{100 * errors[0]:.2f}" + " (**over 0.3**)" * bool(most and 100 * errors[0] > most),
+            *(at_most(one, None) for one in errors[1:]),
         )
 
-    folder = data_folder() / "photos"
-    heading("LFW's development pairs", "Accuracy, %", "95 % interval", "Area under the ROC curve")
-    pairs = fp.evaluate_pairs(fp.PhotoRecognizer(), folder / "pairsDevTest.txt", training=folder / "pairsDevTrain.txt")
-    row(at_least(pairs.accuracy, 86), "{:.1f}–{:.1f}".format(*np.multiply(100, pairs.interval)), f"{pairs.auc:.3f}")
+    heading("LFW's development pairs", "Features", "Accuracy, %", "95 % interval", "Area under the ROC curve")
+    for method, least in (("sface", 99), ("pcanet", None)):
+        pairs = fp.evaluate_pairs(photos(method), folder / "pairsDevTest.txt", training=folder / "pairsDevTrain.txt")
+        interval = "{:.1f}–{:.1f}".format(*np.multiply(100, pairs.interval))
+        row(f"`{method}`", at_least(pairs.accuracy, least), interval, f"{pairs.auc:.3f}")
 
 
-def turn(faces: list[fp.Face]) -> float:
-    """How far the nose is from between the eyes, in eye gaps."""
-    left, right, nose = faces[0].landmarks[:3]
-    return abs((nose - (left + right) / 2) @ (right - left)) / np.sum((right - left) ** 2)
+def templates_of(name: str) -> Templates:
+    return sface.templates_of(embedded(name).embeddings)
 
 
-def finding() -> None:
-    folder = data_folder() / "photos"
-    marks = list(csv.reader(io.StringIO((folder / "groups/eyes.csv").read_text())))[1:]
-    finders = {
-        "Haar cascade": lambda path: cascade().detectMultiScale(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), 1.2, 5),
-        "Ours": lambda path: [face.box for face in fp.find_faces(path)],
-    }
-    heading("Finding faces", "Finder", f"Marked faces found, of {len(marks)}", "Faces in `no_faces`")
-    for name, find in finders.items():
-        found = 0
-        for file, *eyes in marks:
-            middle = np.array(eyes, float).reshape(2, 2).mean(axis=0)
-            found += any(
-                x < middle[0] < x + w and y < middle[1] < y + h for x, y, w, h in find(folder / "groups" / file)
+def enrolled(labels: Array, templates: Templates) -> Matcher:
+    """Each photograph is embedded once, and the product's own matcher does the rest."""
+    return Matcher(fp.SFace().fit(np.zeros((1, 112, 112, 3))), "cosine", Gallery(labels, templates), False, 0.01)
+
+
+def named(matcher: Matcher, templates: Templates, labels: Array, drawn: Draw, fixed: bool = False) -> list[float]:
+    """The share of strangers named, and of the enrolled named rightly; ``fixed`` is by OpenCV's threshold."""
+    shares = []
+    for part in (drawn.strangers, drawn.probes):
+        if fixed:
+            distances, nearest = fp.nearest(matcher.gallery.templates.vectors, templates.vectors[part], metric="cosine")
+        else:
+            distances, nearest = matcher.nearest(templates[part])
+        is_known = distances[:, 0] <= (1 - OPENCV_COSINE if fixed else matcher.thresholds[0])
+        shares.append(
+            np.mean(is_known & (part is drawn.strangers or matcher.gallery.labels[nearest[:, 0]] == labels[part]))
+        )
+    return shares
+
+
+def strangers() -> None:
+    heading(
+        "SFace, by people × photographs of each: strangers named / enrolled named, %",
+        "Source",
+        *(f"{p:,} × {n}" for p, n in SIZES),
+    )
+    for name, fixed in (*((name, False) for name in (*CLEAR, WHOLE_CALTECH, *POOR, *UNSEEN_POOR)), ("LFW", True)):
+        templates, labels, found = templates_of(name), embedded(name).labels, defaultdict(list)
+        for people, pictures, drawn in draws_of(name):
+            found[people, pictures].append(
+                named(enrolled(labels[drawn.gallery], templates[drawn.gallery]), templates, labels, drawn, fixed)
             )
-        row(name, found, sum(len(find(path)) for path in (folder / "no_faces").iterdir()))
+        most = None if fixed or name == WHOLE_CALTECH else 1.5 if name in CLEAR else 3
+        least = {(20, 1): 93, (100, 1): 90} if name == "LFW" and not fixed else {}
+        means = {size: np.mean(runs, axis=0) for size, runs in found.items()}
+        cells = (
+            f"{at_most(means[size][0], most)} / {at_least(means[size][1], least.get(size))}" if size in means else ""
+            for size in SIZES
+        )
+        row(
+            f"LFW, by OpenCV's fixed {OPENCV_COSINE}"
+            if fixed
+            else name
+            if name in (*CLEAR, WHOLE_CALTECH)
+            else f"LFW, {name}",
+            *cells,
+        )
+
+    heading(
+        "SFace with 3 people of a second source enrolled: its strangers / newcomers named, %", "First source", *CLEAR
+    )
+    for first in CLEAR:
+        home = next(drawn for people, _, drawn in draws_of(first) if people == 10).gallery
+        cells = []
+        for second in CLEAR:
+            templates, labels, found = templates_of(second), embedded(second).labels, []
+            for drawn in (drawn for people, _, drawn in draws_of(second) if people == 3 and second != first):
+                both = Templates.joined([templates_of(first)[home], templates[drawn.gallery]])
+                found.append(
+                    named(
+                        enrolled(np.r_[embedded(first).labels[home], labels[drawn.gallery]], both),
+                        templates,
+                        labels,
+                        drawn,
+                    )
+                )
+            cells.append(
+                f"{at_most(np.mean(found, axis=0)[0], 1.5)} / {at_least(np.mean(found, axis=0)[1], None)}"
+                if found
+                else ""
+            )
+        row(first, *cells)
 
 
-def on_backdrops(paths: list[str], rooms: Array) -> list[Image.Image]:
+def with_pcanet() -> None:
+    heading(
+        "PCANet, five photographs each: strangers named / enrolled named, %",
+        "Source",
+        "1 to 9 people",
+        "Three quarters of the people",
+    )
+    for name, path in (
+        ("Caltech", "photos/caltech"),
+        ("LFW, 62 people", "photos/lfw_62_people.txt"),
+        ("Yale, uncropped", "yale"),
+    ):
+        faces = fp.load_faces(data_folder() / path, find_faces=True)
+        kept = np.sort(np.unique(faces.images, axis=0, return_index=True)[1])
+        crops, cells = Source(faces.images[kept], faces.labels[kept]), []
+        for counts, most in ((FEW, 3), ([None], 1.5)):
+            draws = (draw(crops.labels, count, 5, number) for count in counts for number in range(10))
+            fits = (
+                (photos("pcanet")._new_recognizer().fit(*(part[drawn.gallery] for part in crops)), drawn)
+                for drawn in draws
+            )
+            wrong, right = np.nanmean([rates(model, crops, drawn) for model, drawn in fits], axis=0)
+            cells.append(f"{at_most(wrong, most)} / {at_least(right, None)}")
+        row(name, *cells)
+
+
+def labels_in(model: fp.PhotoRecognizer, picture: Any) -> set[Any]:
+    return {match.label for match in model.identify(picture)} - {None}
+
+
+def on_backdrops(paths: Array, rooms: Array) -> list[Image.Image]:
     """Each head, cut out as an oval, in the room with its number."""
     scenes, pictures = sorted((data_folder() / "photos/no_faces").iterdir()), []
     y, x = np.ogrid[-1:1:220j, -1:1:170j]
     oval = Image.fromarray((255 * (x * x + y * y < 1)).astype(np.uint8))
-    for path, room in zip(paths, rooms, strict=True):
+    for path, room in zip(paths.tolist(), rooms, strict=True):
         left, top, width, height = fp.find_faces(path)[0].box
         head = Image.open(path).crop((left - 0.1 * width, top - 0.15 * height, left + 1.1 * width, top + 1.05 * height))
         pictures.append(Image.open(scenes[room]).convert("RGB").resize((480, 360)))
@@ -131,142 +179,117 @@ def on_backdrops(paths: list[str], rooms: Array) -> list[Image.Image]:
     return pictures
 
 
-def strangers() -> None:
-    sources = {}
-    for name, path in (*(entry[:2] for entry in SETS), ("Yale, uncropped", "yale")):
-        faces = fp.load_faces(data_folder() / path, find_faces=True)
-        kept = np.sort(np.unique(faces.images, axis=0, return_index=True)[1])
-        sources[name] = Source(faces.images[kept], faces.labels[kept])
-
-    def fitted(faces: Source, chosen: Array) -> fp.FaceRecognizer:
-        return fp.FaceRecognizer(photo_features()).fit(faces.images[chosen], faces.labels[chosen])
-
-    def cell(found: list[Any], most: float) -> str:
-        named, right = np.nanmean(found, axis=0)
-        return f"{at_most(named, most)} / {at_least(right, None)}"
-
-    heading(
-        "Photographs: strangers named / enrolled named, %", "Source", "1 to 9 people", "Three quarters of the people"
-    )
-    for name, faces in sources.items():
-        runs = [
-            [draw(faces.labels, count, 5, number) for count in counts for number in range(10)]
-            for counts in (FEW, [None])
-        ]
-        few, many = ([rates(fitted(faces, drawn.gallery), faces, drawn) for drawn in draws] for draws in runs)
-        row(name, cell(few, 3), cell(many, 1.5))
-
-    heading(
-        "Photographs from a second source, %",
-        "Fitted on, then",
-        "Strangers / newcomers named",
-        "`verify` on two people",
-    )
-    for (first, home), (second, away) in itertools.permutations(sources.items(), 2):
-        found, accepted = [], []
-        for number in range(12):
-            recognizer = fitted(home, draw(home.labels, None, 5, number).gallery)
-            drawn = draw(away.labels, (1, 3, 5)[number % 3], 5, number)
-            pairs = impostor_pairs(away.labels, drawn.strangers)
-            accepted.append(recognizer.verify(*(away.images[side] for side in pairs)).mean())
-            found.append(rates(recognizer.enroll(away.images[drawn.gallery], away.labels[drawn.gallery]), away, drawn))
-        row(f"{first}, then {second}", cell(found, 8), at_most(np.mean(accepted), 5))
-
+def backdrops() -> None:
     heading(
         "Caltech's heads, each person in a room of their own, %",
+        "Features",
         "Strangers in those rooms named",
         "Enrolled named, in another's room",
     )
-    (paths, people), found = listed("photos/caltech"), []
-    for number in range(4):
-        drawn, random = draw(people, None, 5, number), np.random.default_rng(number)
-        model = fp.PhotoRecognizer().fit(
-            on_backdrops([paths[at] for at in drawn.gallery], people[drawn.gallery]), people[drawn.gallery]
-        )
-        tried = (
-            on_backdrops([paths[at] for at in part], random.choice(people[drawn.gallery], len(part)))
-            for part in drawn[1:]
-        )
-        own, others = ([[match.label for match in model.identify(picture)] for picture in part] for part in tried)
-        named = np.mean([any(label is not None for label in labels) for labels in others])
-        found.append((named, np.mean([labels == [people[at]] for labels, at in zip(own, drawn.probes, strict=True)])))
-    row(at_most(np.mean(found, axis=0)[0], 1.5), at_least(np.mean(found, axis=0)[1], None))
-
-
-def speed() -> None:
-    heading("From file to name", "Input", "Ours", "Peer", "Peer's time")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, path, pictures, _ in SETS:
-            paths, people = listed(path)
-            if name == "Caltech":
-                name, originals = "Caltech at 640 × 480", paths
-                paths = [f"{scratch}/{index}.jpg" for index in range(len(paths))]
-                for original, copy in zip(originals, paths, strict=True):
-                    Image.open(original).resize((640, 480), box=(53, 0, 843, 592)).save(copy)
-            training = np.flatnonzero(next(Protocol("first", pictures).training_masks(people, 1, 0)))
-            probes = np.setdiff1d(np.arange(len(paths)), training)[::8]
-            ours = fp.PhotoRecognizer().fit([paths[at] for at in training], people[training])
-            lbph = trained_lbph(
-                [haar_crop(path) if at in training else None for at, path in enumerate(paths)], people, training
+    paths, people = listed("Caltech")[0], np.unique(listed("Caltech")[1], return_inverse=True)[1]
+    for method in METHODS[:2]:
+        found = []
+        for number in range(4):
+            drawn, random = draw(people, None, 5, number), np.random.default_rng(number)
+            model = photos(method).fit(on_backdrops(paths[drawn.gallery], people[drawn.gallery]), people[drawn.gallery])
+            own, others = (
+                on_backdrops(paths[part], random.choice(people[drawn.gallery], len(part))) for part in drawn[1:]
             )
-            files = [paths[at] for at in probes]
-            seconds, found = timed(lambda ours=ours, files=files: [ours.identify(file) for file in files], 2)
-            peer = timed(lambda lbph=lbph, files=files: [lbph_name(lbph, haar_crop(file)) for file in files], 2)[0]
-            assert (
-                np.mean(
-                    [
-                        people[at] in [match.nearest for match in matches]
-                        for at, matches in zip(probes, found, strict=True)
-                    ]
-                )
-                > 0.9
-            )
-            row(
-                name,
-                duration(seconds / len(files)),
-                "`imread`, cascade, LBPH",
-                f"{duration(peer / len(files))}, {against(peer / seconds, 2)}",
-            )
-            if path == "photos/caltech":
-                large_and_moving(ours, originals, files, Path(scratch))
+            right = [
+                labels_in(model, picture) == {person} for picture, person in zip(own, people[drawn.probes], strict=True)
+            ]
+            found.append((np.mean([bool(labels_in(model, picture)) for picture in others]), np.mean(right)))
+        row(f"`{method}`", at_most(np.mean(found, axis=0)[0], 1.5), at_least(np.mean(found, axis=0)[1], None))
 
 
-def large_and_moving(model: fp.PhotoRecognizer, originals: list[str], files: list[str], scratch: Path) -> None:
-    enlarged = np.asarray(Image.open(originals[5]).resize((4032, 3024), box=(53, 0, 843, 592)), np.int16)
-    # A phone's pixels have grain, which is most of what a decoder works on.
-    grain = np.random.default_rng(0).integers(-4, 5, (*enlarged.shape[:2], 1))
-    Image.fromarray((enlarged + grain).clip(0, 255).astype(np.uint8)).save(scratch / "large.jpg", quality=90)
-    seconds, found = timed(lambda: model.identify(scratch / "large.jpg"), 2)
-    peer = timed(lambda: Image.open(scratch / "large.jpg").load(), 2)[0]
-    assert found[0].nearest == 0
-    row(
-        "A 12-megapixel JPEG",
-        duration(seconds),
-        "Pillow, decoding only",
-        f"{duration(peer)}, {against(peer / seconds, 0.5)}",
+def any_way_up() -> None:
+    angles = 0, 20, 45, -45, 90, 180, 270
+    heading(
+        "Enrolled named in %, by the turn of their photograph; one upright picture each",
+        "Source",
+        *(f"{angle}°" for angle in angles),
     )
-
-    fp.save(model, scratch / "model")
-    for count in (300, 3000):
-        with av.open(scratch / "film.mp4", "w") as container:
-            stream = container.add_stream("libx264", 30, options={"preset": "veryfast"}, width=640, height=480)
-            for number in range(count):
-                picture = Image.open(files[number // 30 % len(files)]).rotate(0, translate=(number % 30, 0))
-                container.mux(stream.encode(av.VideoFrame.from_image(picture)))
-            container.mux(stream.encode())
-        command = [sys.executable, "-c", MEASURED_COMMAND, "identify"]
-        start = time.perf_counter()
-        shown = subprocess.check_output([*command, scratch / "model", scratch / "film.mp4", "--json"], text=True)
-        rate = count / (time.perf_counter() - start)
-        assert shown.count('"frame"') >= count
-        memory = f", {int(shown.split()[-1]) / 1e3:.0f} MB"
-        row(
-            f"`facepca identify`, {count:,} frames of 640 × 480",
-            f"{rate:.0f} a second{' (**under 60**)' * (rate < 60)}{memory}",
-            "",
-            "",
+    for name, people in (("LFW", 100), ("Caltech", 20)):
+        paths, labels = listed(name)
+        drawn = next(drawn for size, pictures, drawn in draws_of(name) if (size, pictures) == (people, 1))
+        model, probes = (
+            fp.PhotoRecognizer().fit(paths[drawn.gallery].tolist(), labels[drawn.gallery]),
+            drawn.probes[:300],
         )
+        shares = [
+            np.mean(
+                [
+                    labels[at] in labels_in(model, Image.open(paths[at]).rotate(angle, Image.Resampling.BILINEAR, True))
+                    for at in probes
+                ]
+            )
+            for angle in angles
+        ]
+        row(f"{name}, {people} people", *(at_least(share, round(100 * shares[0] - 3, 1)) for share in shares))
+
+
+def finding() -> None:
+    folder, network, marks = data_folder() / "photos", YuNet.published(WEIGHTS.own_copy), defaultdict(list)
+    for file, *eyes in list(csv.reader(io.StringIO((folder / "groups/eyes.csv").read_text())))[1:]:
+        marks[file].append(np.array(eyes, float).reshape(2, 2))
+    whole, small = [], []
+    for file, eyes in ((file, np.array(eyes)) for file, eyes in marks.items()):
+        whole.append((picture := Image.open(folder / "groups" / file).convert("RGB"), eyes))
+        for gap, quality in itertools.product((12, 13, 14, 16), (20, 40, 70)):
+            scale, content = gap / np.median(np.linalg.norm(eyes[:, 0] - eyes[:, 1], axis=1)), io.BytesIO()
+            picture.convert("L").resize(np.rint(np.multiply(picture.size, scale)).astype(int).tolist()).save(
+                content, "JPEG", quality=quality
+            )
+            small.append((Image.open(content).convert("RGB"), scale * eyes))
+    finders = {
+        "YuNet alone, at a score of 0.8": lambda picture: network.candidates(np.asarray(picture), 0.8).distinct().boxes,
+        "Ours": lambda picture: [face.box for face in fp.find_faces(picture)],
+    }
+    totals = [sum(len(eyes) for _, eyes in pictures) for pictures in (whole, small)]
+    heading(
+        "Finding faces",
+        "Finder",
+        f"Of {totals[0]} marked faces",
+        f"Of {totals[1]} small grey copies",
+        "In 55 pictures of no face",
+    )
+    for name, find in finders.items():
+        counts = [
+            sum(
+                any(x < a < x + w and y < b < y + h for x, y, w, h in boxes)
+                for boxes, eyes in found
+                for a, b in eyes.mean(axis=1)
+            )
+            for found in ([(find(picture), eyes) for picture, eyes in pictures] for pictures in (whole, small))
+        ]
+        row(name, *counts, sum(len(find(Image.open(path).convert("RGB"))) for path in (folder / "no_faces").iterdir()))
+
+
+def grouping() -> None:
+    heading(
+        "Grouping every face, scored on the subjects by BCubed",
+        "Photographs",
+        "People",
+        "Groups",
+        "Precision",
+        "Recall",
+        "F",
+    )
+    for name in ("LFW", WHOLE_CALTECH, "Yale", "ORL"):
+        paths, labels = listed(name)
+        found = fp.group_faces(paths.tolist())
+        files, subjects = np.array(found.paths), []
+        for path in paths[np.isin(paths, files)]:
+            faces, centre = np.flatnonzero(files == path), np.divide(Image.open(path).size, 2)
+            offsets = np.linalg.norm(found.boxes[faces, :2] + found.boxes[faces, 2:] / 2 - centre, axis=1)
+            subjects.append(faces[offsets.argmin() if name == "LFW" else 0])
+        groups, people = found.groups[subjects], np.unique(labels[np.isin(paths, files)], return_inverse=True)[1]
+        _, cells, counts = np.unique(np.c_[groups, people], axis=0, return_inverse=True, return_counts=True)
+        precision, recall = (np.mean(counts[cells.ravel()] / np.bincount(side)[side]) for side in (groups, people))
+        score = 2 * precision * recall / (precision + recall)
+        cell = f"{score:.3f}" + " (**under 0.98**)" * bool(name == "LFW" and score < 0.98)
+        row(f"{name}: {len(paths):,}", people.max() + 1, len(set(groups)), f"{precision:.3f}", f"{recall:.3f}", cell)
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [accuracy, finding, strangers, speed])
+    run_sections(__doc__, [accuracy, strangers, with_pcanet, backdrops, any_way_up, finding, grouping])

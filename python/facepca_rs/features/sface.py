@@ -26,9 +26,13 @@ from .remembering import remembered
 _PLACES = (38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)
 FRAMING = Alignment(sface.SIDE, sface.SIDE, tuple(complex(x + 0.5, y + 0.5) for x, y in _PLACES), colour=True)
 #: A clear face's embedding is at least this long. Poor pictures give shorter ones, which are all rather alike.
-CLEAR_LENGTH = 12.0
+CLEAR_LENGTH = 11.0
 #: benches/calibration.py fits it. This network's ceiling holds where no impostor can be measured too.
-PRIOR = Prior(mean=0.89, deviation=0.092, unmeasured=math.inf)
+PRIOR = Prior(mean=0.674, deviation=0.0366, unmeasured=math.inf)
+
+
+def templates_of(embeddings: Array) -> Templates:
+    return Templates(embeddings, np.maximum(np.square(embeddings, dtype=float).sum(axis=1), CLEAR_LENGTH**2))
 
 
 class Fitted(NamedTuple):
@@ -98,13 +102,12 @@ class SFace(Transformer[Fitted]):
         return Traits("cosine", FRAMING, PRIOR, learns_people=False, needs_one_scale=False)
 
     def _templates(self, stack: Stack, metric: str) -> Templates:
-        embeddings = self._transform(stack, np.dtype(np.float32))
-        return Templates(embeddings, np.maximum(np.square(embeddings, dtype=float).sum(axis=1), CLEAR_LENGTH**2))
+        return templates_of(self._transform(stack, np.dtype(np.float32)))
 
     def _mean_templates(self, stack: Stack, people: Array, metric: str) -> Templates:
         """The network has never seen a blur of several faces, so the mean is taken of the embeddings."""
         each = self._templates(stack, metric)
-        means = _core.class_means(Stack(each.vectors / np.sqrt(each.units)[:, None]), people.tolist())
+        means = _core.class_means(Stack(each.in_own_units), people.tolist())
         return Templates.plain(means.astype(np.float32))
 
     def _scorer(self, gallery: Templates, people: Array, metric: str) -> Scorer:

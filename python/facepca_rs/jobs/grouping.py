@@ -30,7 +30,7 @@ from .folders import OutputFolder, file_name
 from .outputs import check_output, is_our_picture, write_picture
 
 #: Two groups are one person's if the mean cosine between their faces, times their qualities, reaches this.
-SAME_GROUP = 0.45
+SAME_GROUP = 0.5
 #: What the contact sheet shows at most: groups, and faces of each.
 _GROUPS_SHOWN, _FACES_SHOWN = 400, 7
 
@@ -76,9 +76,7 @@ def group_faces(pictures: Any, *, finder: Finder = None) -> Groups:
             return name, error
         faces = largest_first(detector(picture))
         templates = features._templates(Stack(crops_of(picture, faces, FRAMING), FRAMING.shape), "cosine")
-        return name, (faces, (templates.vectors / np.sqrt(templates.units)[:, None]).astype(np.float32)) if len(
-            templates
-        ) else "no face found"
+        return name, (faces, templates.in_own_units) if len(templates) else "no face found"
 
     paths, errors = [], []
     found = [

@@ -35,7 +35,7 @@ class Network:
         self._model = _prepared(weights, recipe, prepare)
         self._sessions: dict[tuple[int, int], tuple[Any, str]] = {}
 
-    def run(self, pixels: Array, outputs: list[str] | None = None) -> list[Array]:
+    def run(self, pixels: Array) -> list[Array]:
         """The threads share out a layer's outputs, so their number changes no bit."""
         threads = 1 if cores_are_shared_out() else min(get_num_threads(), _MOST_THREADS)
         # A forked child has its parent's sessions, but not their threads.
@@ -44,7 +44,7 @@ class Network:
             with self._lock:
                 self._sessions[key] = self._sessions.get(key) or self._start(threads)
         session, name = self._sessions[key]
-        results: list[Array] = session.run(outputs, {name: pixels})
+        results: list[Array] = session.run(None, {name: pixels})
         return results
 
     def _start(self, threads: int) -> tuple[Any, str]:

@@ -22,7 +22,7 @@ SIDE, LENGTH = 112, 128
 
 @functools.lru_cache(maxsize=2)
 def network_of(weights: Weights, copy: str | None) -> Network:
-    return Network(weights.read(copy), "sface-1", _prepare)
+    return Network(weights.read(copy), "sface-2", _prepare)
 
 
 def embed(network: Network, face: Array) -> Array:
@@ -50,12 +50,22 @@ def _prepare(graph: Any) -> None:
             nodes.append(node)
             continue
         (source, slopes), (result,) = node.input, node.output
-        slope = numpy_helper.to_array(constants[slopes])
+        slope, bent = numpy_helper.to_array(constants[slopes]), f"{result}_bent"
+        if slope.max() < 1:
+            # Then (1 − a)·relu(x) is relu((1 − a)·x), and the normalisation before it can apply that factor.
+            for name in nodes[-1].input[1:3]:
+                values = numpy_helper.to_array(constants[name]) * (1 - slope.ravel())
+                constants[name].CopyFrom(numpy_helper.from_array(values, name))
+            slope = slope / (1 - slope)
+            nodes.append(helper.make_node("Relu", [source], [bent]))
+        else:
+            nodes += [
+                helper.make_node("Relu", [source], [f"{result}_positive"]),
+                scaled(f"{result}_positive", 1 - slope, bent),
+            ]
         nodes += [
-            helper.make_node("Relu", [source], [f"{result}_positive"]),
-            scaled(f"{result}_positive", 1 - slope, f"{result}_bent"),
             scaled(source, slope, f"{result}_straight"),
-            helper.make_node("Add", [f"{result}_bent", f"{result}_straight"], [result]),
+            helper.make_node("Add", [f"{result}_straight", bent], [result]),
         ]
     del graph.node[:]
     graph.node.extend(nodes)

@@ -20,7 +20,6 @@ WEIGHTS = Weights(
 )
 #: The network has a head for each of these cell sizes, and takes pictures of whole cells.
 _STRIDES = (8, 16, 32)
-_OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
 #: Boxes that share this much of the smaller one show one face.
 _OVERLAP = 0.5
 
@@ -57,7 +56,7 @@ def overlaps(a: Array, b: Array) -> Array:
 
 class YuNet:
     def __init__(self, weights: bytes) -> None:
-        self._network = Network(weights, "yunet-1", _take_any_size)
+        self._network = Network(weights, "yunet-2", _prepare)
 
     @classmethod
     @functools.cache
@@ -76,28 +75,32 @@ class YuNet:
         height, width = (-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in pixels.shape[:2])
         blue_green_red = np.zeros((1, 3, height, width), np.float32)
         blue_green_red[0, :, : pixels.shape[0], : pixels.shape[1]] = pixels.transpose(2, 0, 1)[::-1]
-        outputs = self._network.run(blue_green_red, _OUTPUTS)
-        parts: list[tuple[Array, Array, Array]] = []
-        for head, stride in enumerate(_STRIDES):
-            is_face, is_object, boxes, points = (output[0] for output in outputs[4 * head : 4 * head + 4])
-            cells = np.flatnonzero(is_face * is_object >= least_score**2)
-            if len(cells) or not parts:
-                corners = np.stack(np.divmod(cells, width // stride)[::-1], axis=1)
-                sizes = np.exp(boxes[cells, 2:]) * stride
-                parts.append(
-                    (
-                        np.hstack([(corners + boxes[cells, :2]) * stride - sizes / 2, sizes]),
-                        (corners[:, None] + points[cells].reshape(-1, 5, 2)) * stride,
-                        np.sqrt(is_face[cells, 0] * is_object[cells, 0], dtype=np.float64),
-                    )
-                )
-        return Detections.joined(parts)
+        is_face, is_object, boxes, points = (output[0] for output in self._network.run(blue_green_red))
+        squares = is_face[:, 0] * is_object[:, 0]
+        cells = np.flatnonzero(squares >= least_score**2)
+        corners, strides = (part[cells] for part in _cells(height, width))
+        sizes = np.exp(boxes[cells, 2:]) * strides
+        return Detections(
+            np.concatenate([corners + boxes[cells, :2] * strides - sizes / 2, sizes], axis=1),
+            corners[:, None] + points[cells].reshape(-1, 5, 2) * strides[:, None],
+            np.sqrt(squares[cells], dtype=np.float64),
+        )
 
 
-def _take_any_size(graph: Any) -> None:
-    """The file declares 640 × 640 throughout, but the network is all convolutions."""
-    del graph.value_info[:]
-    for output in graph.output:
-        output.type.tensor_type.ClearField("shape")
+@functools.lru_cache(maxsize=16)
+def _cells(height: int, width: int) -> tuple[Array, Array]:
+    """The corner and the size of every cell, head after head."""
+    heads = [np.mgrid[:height:stride, :width:stride].reshape(2, -1).T[:, ::-1] for stride in _STRIDES]
+    return np.concatenate(heads, dtype=float), np.repeat(_STRIDES, list(map(len, heads)))[:, None].astype(float)
+
+
+def _prepare(graph: Any) -> None:
+    """The file declares 640 × 640 throughout, but the network is all convolutions. Its heads' outputs are joined."""
+    from onnx import TensorProto, helper
+
+    del graph.value_info[:], graph.output[:]
     sides = graph.input[0].type.tensor_type.shape.dim
     sides[2].dim_param, sides[3].dim_param = "height", "width"
+    for kind in ("cls", "obj", "bbox", "kps"):
+        graph.node.append(helper.make_node("Concat", [f"{kind}_{stride}" for stride in _STRIDES], [kind], axis=1))
+        graph.output.append(helper.make_tensor_value_info(kind, TensorProto.FLOAT, None))

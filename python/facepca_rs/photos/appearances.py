@@ -14,7 +14,7 @@ from .._base.types import Array
 from ..pictures.alignment import Alignment
 from ..pictures.video import Frame
 from ..recognition.matcher import Matcher
-from ..scoring.base import Templates
+from ..scoring.base import TOO_POOR, Templates
 from .finder import Detector, crops_of, largest_first
 from .tracks import Track, Tracker, glance_at
 
@@ -118,7 +118,7 @@ class Watcher:
         """One decision from the better views, so that the false-accept rate is a rate of tracks."""
         matcher, labels = self._matcher, self._matcher.gallery.labels
         least = min(view.flaw for view in track.views)
-        views = [view for view in track.views if view.flaw <= least + self._tracker.same / 4]
+        views = [view for view in track.views if view.flaw <= least + TOO_POOR / 2]
         templates = Templates.joined([view.template for view in views])
         candidates = np.unique(labels[matcher.nearest(templates)[1]])
         table = matcher.scorer.table(templates)
@@ -154,7 +154,7 @@ class Watcher:
 
     def _stranger(self, track: Track, taken: set[int]) -> int | None:
         best = min(track.views, key=lambda view: view.flaw)
-        if best.flaw > self._tracker.same:
+        if best.flaw > TOO_POOR:
             return None
         if self._strangers:
             known = Templates.joined(self._strangers)

@@ -21,7 +21,7 @@ _SMALL_FACE, _FINEST_AREA = 24, 16_000_000
 #: upside down reaches 0.91, with its landmarks where an upright one's would be.
 _CANDIDATE, _FACE, _TURNED_FACE, _UPRIGHT = 0.6, 0.8, 0.88, 0.915
 #: The network's landmarks show about a third of a face's tilt. One of less than this, in radians, does no harm.
-_TILT_SHOWN, _HARMLESS_TILT = 0.35, 0.1
+_TILT_SHOWN, _HARMLESS_TILT = 0.35, 0.15
 #: The framing of a closer look, and the eyes' distance in it.
 _CLOSE_UP, _EYE_GAP = Alignment.frontal((96, 96), eyes=(0.25, 0.42), mouth=(0.21, 0.68), colour=True), 24
 
@@ -107,18 +107,17 @@ class Search:
 
     def _look(self, picture: Image.Image, landmarks: Array) -> _Look:
         """The landmarks are averaged over the face's mirror image and over nearby cells."""
-        crop, width = _CLOSE_UP.crop(picture, landmarks), _CLOSE_UP.width
-        found = self.network.candidates(np.hstack([crop, crop[:, ::-1]]), _CANDIDATE / 2)
-        is_mirrored = found.boxes[:, 0] + found.boxes[:, 2] / 2 > width
-        found.landmarks[is_mirrored] = found.landmarks[is_mirrored][:, MIRRORED] * (-1, 1) + (2 * width, 0)
-        points = _complex(found.landmarks)
         factor, offset = _CLOSE_UP.to_picture(landmarks)
-        is_same = np.abs(points.mean(axis=1) - (_complex(landmarks).mean() - offset) / factor) < 0.75 * _EYE_GAP
-        if not is_same.any():
+        crop, width = _CLOSE_UP.cut(picture, factor, offset), _CLOSE_UP.width
+        found = self.network.candidates(np.concatenate([crop, crop[:, ::-1]], axis=1), _CANDIDATE / 2)
+        points, is_mirrored = _complex(found.landmarks), found.boxes[:, 0] + found.boxes[:, 2] / 2 > width
+        points = np.where(is_mirrored[:, None], 2 * width - points[:, MIRRORED].conj(), points)
+        is_same = np.abs(points.sum(axis=1) - (_complex(landmarks) - offset).sum() / factor) < 5 * 0.75 * _EYE_GAP
+        if not len(scores := found.scores[is_same]):
             return _Look(landmarks, 0.0)
         # A high power lets the best cells count alike, and the poor ones hardly at all.
-        mean = factor * np.average(points[is_same], axis=0, weights=found.scores[is_same] ** 8) + offset
-        return _Look(_real(mean), float(found.scores[is_same].max()))
+        weights = scores**8
+        return _Look(_real(factor * (weights @ points[is_same]) / weights.sum() + offset), float(scores.max()))
 
     def _turned(self, picture: Image.Image, box: Array, landmarks: Array) -> Array | None:
         """The landmarks that the likeliest of the other three quarter turns gives."""
@@ -138,11 +137,11 @@ class Search:
 
 
 def _complex(points: Array) -> Array:
-    return np.asarray(points[..., 0] + 1j * points[..., 1])
+    return np.ascontiguousarray(points, float).view(complex)[..., 0]
 
 
 def _real(points: Array) -> Array:
-    return np.stack([points.real, points.imag], axis=-1)
+    return np.ascontiguousarray(points[..., None]).view(float)
 
 
 def _turned_back(points: Array, turned: Array, turn: int) -> Array:

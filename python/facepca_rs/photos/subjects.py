@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.notes import listed, note
 from .._base.stack import Stack
 from .._base.types import Array
 from ..pictures.alignment import Alignment
@@ -13,13 +14,14 @@ from ..pictures.naming import Skipped
 from ..recognition.matcher import Matcher
 from ..recognition.methods import make_features
 from ..recognition.recognizer import FaceRecognizer
-from ..scoring.base import Templates
+from ..scoring.base import TOO_POOR, Templates
 from ..scoring.thresholds import USUAL_RATE
 from .appearances import Step
 from .survey import DOMINANCE, Photograph
 
 #: A face at this share of another's distance from the person is clearly the nearer.
 _CLEARLY_NEARER = 0.9
+_TOO_POOR = "the face is too small or too poor to know anyone by"
 
 
 class Chosen(NamedTuple):
@@ -61,6 +63,7 @@ class Subjects(NamedTuple):
         faces = Stack(np.concatenate([photograph.crops[self.alignment] for photograph in photographs]))
         references, starts = self._references(faces, labels), np.cumsum(counts) - counts
         templates, crowded = references.encode(faces), np.flatnonzero(counts > 1).tolist()
+        flaws = references.scorer.flaws(templates)
         # Lone faces are settled first, and help with the others. Then those help people who had no lone face.
         for turn in (np.flatnonzero(counts == 1).tolist(), crowded, crowded):
             for index in (turn := [index for index in turn if isinstance(choices[index], str)]):
@@ -69,6 +72,16 @@ class Subjects(NamedTuple):
             if settled := [index for index in turn if isinstance(choices[index], int)]:
                 added = templates[[starts[index] + choices[index] for index in settled]]
                 references = references.with_gallery(references.gallery.extended(labels[settled], added))
+        poor = [
+            index
+            for index, place in enumerate(choices)
+            if isinstance(place, int) and flaws[starts[index] + place] > TOO_POOR
+        ]
+        if self.known is not None and not self.trust:
+            return [_TOO_POOR if index in poor else choice for index, choice in enumerate(choices)]
+        if poor:
+            # A training set is taken as it is: a poor picture names nobody, but does no harm.
+            note(f"In {len(poor)} picture(s) {_TOO_POOR}: {listed([photographs[index].name for index in poor], 8)}")
         return choices
 
     def _references(self, faces: Stack, labels: Array) -> Matcher:
@@ -94,11 +107,7 @@ class Subjects(NamedTuple):
             # One of the faces is known to be theirs, so one that stands out may be a little beyond the threshold.
             margin = _CLEARLY_NEARER if own[nearest] <= _CLEARLY_NEARER * own[rest[0]] else 1
             place = nearest if margin * own[nearest] <= this_one else None
-        if place is None:
-            return photograph.why_no_subject
-        if references.is_too_poor(faces[place : place + 1])[0]:
-            return "the face is too small or too poor to know anyone by"
-        return place
+        return photograph.why_no_subject if place is None else place
 
 
 def subject_of_video(

@@ -10,7 +10,7 @@ from .._base.stack import Stack
 from .._base.types import Array
 from ..networks.yunet import overlaps
 from ..recognition.matcher import Matcher
-from ..scoring.base import Templates
+from ..scoring.base import TOO_POOR, Templates
 
 #: Seconds for which a face may be out of sight and keep its track.
 _PATIENCE = 1.0
@@ -91,7 +91,7 @@ class Tracker:
         ]
         if doubtful := [face for face, track in enumerate(tracks) if track is None]:
             templates = self._matcher.encode(Stack(crops[doubtful], self._matcher.shape))
-            flaws = self._matcher.scorer.paired(templates, templates).tolist()
+            flaws = self._matcher.scorer.flaws(templates).tolist()
             views = {face: View(crops[face].copy(), templates[[at]], flaws[at]) for at, face in enumerate(doubtful)}
             self._recognise(views, before, tracks)
             for face, view in views.items():
@@ -122,9 +122,7 @@ class Tracker:
             for track in free:
                 distance = self.distance(view.template, track.templates)
                 # A picture that is too poor to judge cannot tell against what the eye has followed.
-                is_followed = (
-                    track is before[face] and max(view.flaw, min(one.flaw for one in track.views)) > self.same / 2
-                )
+                is_followed = track is before[face] and max(view.flaw, min(one.flaw for one in track.views)) > TOO_POOR
                 if distance <= self.same or is_followed:
                     matches.append((track is not before[face], distance, face, track.number, track))
         for *_, face, _, track in sorted(matches):

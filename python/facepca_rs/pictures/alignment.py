@@ -69,12 +69,11 @@ class Alignment(NamedTuple):
         """By this map from the crop to the picture. Beyond the picture's edge, the edge pixels repeat."""
         # Only the face's part of a large picture is used, and averaged down first, which is much quicker.
         step, reach = max(1, int(abs(factor) / 1.5)), 2 * abs(factor) + 2
-        corners = factor * np.array([0, self.width, 1j * self.height, complex(self.width, self.height)]) + offset
-        (left, right), (top, bottom) = (
-            _span(values.min() - reach, values.max() + reach, length)
-            for values, length in zip((corners.real, corners.imag), picture.size, strict=True)
-        )
-        part = picture.reduce(step, (left, top, right, bottom)).convert("RGB" if self.colour else "L")
+        corners = [factor * complex(x, y) + offset for x in (0, self.width) for y in (0, self.height)]
+        left, right = _span([corner.real for corner in corners], reach, picture.width)
+        top, bottom = _span([corner.imag for corner in corners], reach, picture.height)
+        part, mode = picture.reduce(step, (left, top, right, bottom)), "RGB" if self.colour else "L"
+        part = part if part.mode == mode else part.convert(mode)
         factor, offset = factor / step, (offset - complex(left, top)) / step
         matrix = (factor.real, -factor.imag, offset.real), (factor.imag, factor.real, offset.imag)
         pixels = np.asarray(part).reshape(part.height, part.width, -1)
@@ -85,6 +84,6 @@ class Alignment(NamedTuple):
 GREY_CROP = Alignment.frontal((80, 64), eyes=(0.42, 0.4), mouth=(0.353, 0.753))
 
 
-def _span(low: float, high: float, length: int) -> tuple[int, int]:
-    start = min(max(math.floor(low), 0), length - 1)
-    return start, max(min(math.ceil(high), length), start + 1)
+def _span(places: list[float], reach: float, length: int) -> tuple[int, int]:
+    start = min(max(math.floor(min(places) - reach), 0), length - 1)
+    return start, max(min(math.ceil(max(places) + reach), length), start + 1)

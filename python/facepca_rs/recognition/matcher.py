@@ -183,10 +183,6 @@ class Matcher:
             return self.calibration.pair_threshold(USUAL_RATE, self.prior)
         return self.calibration.threshold(USUAL_RATE, self.prior, people)
 
-    def is_too_poor(self, templates: Templates) -> Array:
-        """Whether each picture is so far from itself that nobody could be known by it."""
-        return self.scorer.paired(templates, templates) > self.prior.ceiling(USUAL_RATE, 1)
-
     @cached_property
     def suspects(self) -> list[Suspect]:
         if self.confirmation is not None:

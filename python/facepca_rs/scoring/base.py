@@ -13,6 +13,8 @@ from .._base.types import Array
 from .folds import Fold
 from .sampling import Distinct
 
+#: Past this flaw, SFace names fewer than one in ten of a person's clear photographs by the picture.
+TOO_POOR = 0.25
 #: Distances held at a time.
 _TABLE_SIZE = 1 << 23
 
@@ -32,6 +34,10 @@ class Templates:
     def joined(cls, parts: Sequence[Self]) -> Self:
         vectors = np.concatenate([part.vectors for part in parts], dtype=parts[0].vectors.dtype)
         return cls(vectors, np.concatenate([part.units for part in parts]))
+
+    @property
+    def in_own_units(self) -> Array:
+        return np.asarray(self.vectors / np.sqrt(self.units)[:, None], self.vectors.dtype)
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -70,6 +76,10 @@ class Scorer(ABC):
     def setting_aside(self, templates: Array) -> Self:
         """A scorer of the same gallery that learns nothing from these templates."""
         return self
+
+    def flaws(self, templates: Templates) -> Array:
+        """How far each picture is from itself: 0 unless it is poor."""
+        return np.zeros(len(templates))
 
     def ranking(self, table: Array) -> Array:
         """For a table of distances, the values by which people are put in order."""

@@ -31,5 +31,8 @@ class EmbeddingScorer(Scorer):
         cosines = 1 - _core.paired_distances(a.vectors, b.vectors, "cosine", 0)
         return np.asarray(np.maximum(1 - cosines * (qualities(a) * qualities(b) if scaled else 1), 0))
 
+    def flaws(self, templates: Templates) -> Array:
+        return 1 - qualities(templates) ** 2
+
     def _plain_distances(self, templates: Templates) -> Array:
         return _core.distance_table(templates.vectors, templates.vectors, "cosine", 0)

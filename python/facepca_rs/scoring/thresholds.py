@@ -19,7 +19,7 @@ NEAR_COPY = 0.35
 class Prior(NamedTuple):
     """What features know of their distances before any has been measured."""
 
-    #: The normal curve that the nearest strangers of any ordinary camera follow, if the distance has a fixed scale.
+    #: Of the normal curve that gives the ceiling, if the distance has a fixed scale.
     mean: float = math.inf
     deviation: float = 0.0
     #: The threshold where there is no impostor to measure. This multiple of the median genuine distance may raise it.
