@@ -71,24 +71,28 @@ def write_video(path: Path, pictures: Iterator[Image.Image]) -> None:
 
 
 def assembled(
-    name: str, path: Path, seed: int, people: int, scenes: int
+    name: str, path: Path, seed: int, people: int, scenes: int, pictures: int = 1
 ) -> tuple[fp.PhotoRecognizer, list[list[Walker]]]:
-    """A model with one photograph of each of its people, and a video of their others and of as many strangers."""
+    """A model with photographs of its people, and a video of their others and of as many strangers."""
     (paths, labels), random = listed(name), np.random.default_rng(seed)
     names, counts = np.unique(labels, return_counts=True)
-    cast = random.permutation(names[counts >= 2])[: 2 * people]
+    cast = random.permutation(names[counts > pictures])[: 2 * people]
     own = {label: random.permutation(paths[labels == label]) for label in cast}
-    model = fp.PhotoRecognizer().fit([own[label][0] for label in cast[:people]], cast[:people])
+    model = fp.PhotoRecognizer().fit(
+        [path for label in cast[:people] for path in own[label][:pictures]], cast[:people].repeat(pictures)
+    )
     order = np.resize(random.permutation(cast), (scenes, 3))
-    film = [scene_of(np.array([random.choice(own[label][1:]) for label in three]), three, random) for three in order]
+    film = [
+        scene_of(np.array([random.choice(own[label][pictures:]) for label in three]), three, random) for three in order
+    ]
     write_video(path, pictures_of(film, random))
     return model, film
 
 
 def attendance() -> None:
     heading(
-        "Videos of people crossing, with one photograph of each enrolled person",
-        "Source, enrolled",
+        "Videos of people crossing",
+        "Source, people × photographs",
         "Appearances of the enrolled",
         "Listed, %",
         "Strangers' tracks",
@@ -96,11 +100,12 @@ def attendance() -> None:
         "Faces with a wrong name, %",
         "Tracks for each appearance",
     )
-    for name, people, scenes, videos in (("LFW", 30, 20, 8), ("Caltech", 12, 8, 8)):
-        listed_, strangers, wrong, tracks = [], [], [], 0
+    videos = 8
+    for name, people, pictures, scenes in (("LFW", 30, 1, 20), ("LFW", 30, 3, 20), ("Caltech", 12, 1, 8)):
+        present, strangers, wrong, tracks = [], [], [], 0
         for seed in range(videos):
             with tempfile.TemporaryDirectory() as folder:
-                model, film = assembled(name, path := Path(folder, "film.mp4"), seed, people, scenes)
+                model, film = assembled(name, path := Path(folder, "film.mp4"), seed, people, scenes, pictures)
                 (result,) = fp.jobs.identify_files(model, path)
             shown, found = {}, set()
             for frame, _, (x, y, width, height), appearance in result.faces_in_frames():
@@ -115,7 +120,7 @@ def attendance() -> None:
                     found.add((scene, who, appearance.label))
                     wrong.append(appearance.label not in (None, who))
             cast = [(scene, walker.label) for scene, walkers in enumerate(film) for walker in walkers]
-            listed_ += [(scene, who, who) in found for scene, who in cast if who in model.classes_]
+            present += [(scene, who, who) in found for scene, who in cast if who in model.classes_]
             strangers += [
                 one.label is not None
                 for one, who in shown.items()
@@ -123,9 +128,9 @@ def attendance() -> None:
             ]
             tracks += len(result.appearances) / len(cast) / videos
         row(
-            f"{name}, {people}",
-            len(listed_),
-            at_least(np.mean(listed_), 95),
+            f"{name}, {people} × {pictures}",
+            len(present),
+            at_least(np.mean(present), 95),
             len(strangers),
             at_most(np.mean(strangers), 1),
             f"{100 * np.mean(wrong):.2f}",

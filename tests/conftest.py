@@ -1,6 +1,9 @@
 import contextlib
+import json
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import facepca_rs as fp
 import numpy as np
@@ -12,7 +15,14 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=3000)
 settings.load_profile("seeded")
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# No test reaches the hub. The weights are beside the face sets.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_OFFLINE="1")
+if os.environ.get("FACEPCA_DATA"):
+    os.environ.update(
+        dict.fromkeys(
+            ["FACEPCA_DETECTOR", "FACEPCA_EMBEDDING"], str(Path(os.environ["FACEPCA_DATA"], "models").resolve())
+        )
+    )
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +31,37 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs the real face sets: set FACEPCA_DATA to their folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["HF_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def networks(data):
+    pytest.importorskip("onnxruntime", reason="needs ONNX Runtime, which has no wheel for every Python")
+
+
+@pytest.fixture(scope="session")
+def av():
+    return pytest.importorskip("av", reason="needs PyAV, which has no wheel for every system")
+
+
+@pytest.fixture
+def facepca(capsys, monkeypatch):
+    """The command line, in this process."""
+    from facepca_rs.cli import main
+
+    def call(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["facepca", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capsys.readouterr()
+        assert (stopped.value.code or 0) == status, err
+        return json.loads(out) if "--json" in arguments else SimpleNamespace(out=out, err=err)
+
+    return call
 
 
 @pytest.fixture(scope="session")

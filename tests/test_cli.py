@@ -8,28 +8,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import facepca_rs as fp
 import numpy as np
 import pytest
-from facepca_rs.cli import app, main
+from facepca_rs.cli import app
 from PIL import Image
 
 COMMAND = [sys.executable, "-m", "facepca_rs"]
-
-
-@pytest.fixture
-def facepca(capsys, monkeypatch):
-    def call(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["facepca", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        out, err = capsys.readouterr()
-        assert (stopped.value.code or 0) == status, err
-        return json.loads(out) if "--json" in arguments else SimpleNamespace(out=out, err=err)
-
-    return call
 
 
 @pytest.fixture
@@ -307,3 +293,70 @@ def test_reconstruct_suits_pictures_to_a_data_set_on_another_scale(facepca, fold
 def test_a_missing_argument_shows_the_usage_and_a_rate_is_checked(facepca, folder):
     assert "MODEL A B" in facepca("verify", "a.png", "b.png", status=2).err
     assert "0.01" in facepca("evaluate", "faces", "--false-accept-rate", 5, status=2).err
+
+
+def test_a_misfiled_picture_is_named_listed_and_removed(facepca, folder, monkeypatch):
+    shutil.copy("faces/synthetic-07/1.png", "faces/synthetic-03/stray.png")
+    trained = facepca("train", "faces", "-o", "m")
+    assert "Filed as synthetic-03, but like synthetic-07" in trained.err and "stray.png" in trained.err
+    assert "as cropped faces" in trained.out and "--photos" in trained.out
+    stray = str(folder / "faces/synthetic-03/stray.png")
+    assert facepca("info", "m", "--json")["suspects"] == [
+        {"source": stray, "label": "synthetic-03", "looks_like": "synthetic-07"}
+    ]
+    assert re.search(r"synthetic-03 .*stray.png +1 +synthetic-07", facepca("info", "m").out)
+
+    monkeypatch.chdir("faces")
+    Path("synthetic-03/stray.png").unlink()
+    assert "no template came from" in facepca("remove", "../m", "--picture", "stray.png", status=1).err
+    assert facepca("remove", "../m", "--picture", "synthetic-03/stray.png", "--json")["templates"] == 112
+    assert b"stray" not in (folder / "m").read_bytes() and facepca("remove", "../m", status=2).err
+
+
+def test_a_second_name_is_named_and_merged(facepca, folder):
+    facepca("train", "faces", "-o", "m")
+    facepca("enroll", "m", "Ada", *(f"new/synthetic-20/{number}.png" for number in range(1, 5)))
+    again = facepca("enroll", "m", "Mrs Lane", *(f"new/synthetic-20/{number}.png" for number in range(5, 9)))
+    assert "Filed as Mrs Lane, but like Ada" in again.err
+    assert "'Ada' is enrolled already" in facepca("rename", "m", "Mrs Lane", "ada", status=1).err
+    assert (
+        "Merged" in facepca("rename", "m", "Mrs Lane", "Ada").out
+        and "Renamed" in facepca("rename", "m", "Ada", "ADA").out
+    )
+    assert fp.load("m").labels_[112:].tolist() == ["ADA"] * 8 and fp.load("m").suspects_ == []
+
+
+def test_a_model_of_crops_enrols_a_large_picture_only_when_told(facepca, folder):
+    facepca("train", "faces", "-o", "m")
+    Image.open("new/synthetic-20/1.png").resize((400, 500)).save("large.png")
+    refusal = facepca("enroll", "m", "ada", "new/synthetic-20/2.png", "large.png", status=1).err
+    assert "large.png" in refusal and "--cropped" in refusal and "ada" not in fp.load("m").classes_
+    assert facepca("enroll", "m", "ada", "large.png", "--cropped", "--json")["people"] == 15
+
+
+def test_train_lists_every_bad_file_and_identify_does_the_rest(facepca, folder):
+    facepca("train", "faces", "-o", "m")
+    bad = ["faces/synthetic-01/1.png", "faces/synthetic-09/3.png"]
+    for path in map(Path, bad):
+        path.write_bytes(path.read_bytes()[:100])
+    refusal = facepca("train", "faces", "-o", "again", status=1).err
+    assert all(str(Path(path)) in refusal for path in bad) and not Path("again").exists()
+    entries = facepca("identify", "m", "faces", "missing.png", "--json", status=1)
+    assert [Path(entry["path"]) for entry in entries if "error" in entry] == list(map(Path, [*bad, "missing.png"]))
+    assert sum(entry.get("label") == Path(entry["path"]).parent.name for entry in entries) == 110
+
+
+def test_identify_takes_a_threshold(facepca, folder):
+    facepca("train", "faces", "-o", "m")
+    assert all(entry["label"] for entry in facepca("identify", "m", "new", "--threshold", 9, "--json"))
+    facepca("identify", "m", "new", "--threshold", 9, "--false-accept-rate", 0.1, status=2)
+
+
+@pytest.mark.parametrize(
+    "command", [["sweep", "--pictures", 3, "--components", 5], ["report", "-o", "r.html", "--components", 5]]
+)
+def test_every_method_option_works_in_every_command_that_fits(facepca, folder, command):
+    options = ["--method", "eigenfaces", "--skip", 2, "--whiten", "--json"]
+    protocol = [] if command[0] == "sweep" else ["--protocol", "first:3"]
+    expected = facepca("evaluate", "faces", *options, "--components", 5, "--protocol", "first:3")["accuracy"]
+    assert facepca(command[0], "faces", *command[1:], *protocol, *options)["results"][0]["accuracy"] == expected

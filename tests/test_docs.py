@@ -39,10 +39,10 @@ def faces(tmp_path_factory):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, faces, tmp_path, monkeypatch, request):
     shutil.copytree(faces, tmp_path / "faces")
-    if page.name == "photographs.md":
-        data = request.getfixturevalue("data")
-        shutil.copytree(data / "photos/caltech", tmp_path / "photos")
-        monkeypatch.setenv("FACEPCA_DETECTOR", str(data / "models"))
+    if page.name in ("photographs.md", "collections.md"):
+        request.getfixturevalue("networks")
+        for person in sorted((request.getfixturevalue("data") / "photos/caltech").iterdir())[:6]:
+            shutil.copytree(person, tmp_path / "photos" / person.name, copy_function=shutil.copyfile)
     monkeypatch.chdir(tmp_path)
     namespace = {}
     for code in examples(page):

@@ -61,8 +61,10 @@ def test_a_loaded_recognizer_keeps_its_labels_and_enrols(drawn, names, tmp_path)
 
 
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_files_of_every_released_format_open(path):
+def test_files_of_every_released_format_open(path, request):
     recorded, model = np.load(path.parent / "recorded.npz"), fp.load(path)
+    if path.stem == "sface":
+        request.getfixturevalue("networks")
     # Format 1's PCANet recognizers had another distance, on which strangers from a new camera came near.
     if (path.parent.name, path.stem) != ("format-1", "recognizer"):
         np.testing.assert_allclose(outputs(model, recorded["images"]), recorded[path.stem], rtol=1e-4, atol=1e-6)
@@ -72,6 +74,23 @@ def test_files_of_every_released_format_open(path):
         assert model.enroll(recorded["images"][0], model.classes_[0]).identify(recorded["images"][0]).known.all()
     elif "partial" in path.stem:
         assert model.partial_fit(recorded["images"]).n_samples_seen_ == 36 + len(recorded["images"])
+
+
+def test_format_3_keeps_sources_and_suspects():
+    model = fp.load(FIXTURES / "format-3/recognizer.safetensors")
+    assert (
+        model.sources_[[0, -1]].tolist() == ["0/0.png", None]
+        and ("stray.png", "synthetic-02", "synthetic-01") in model.suspects_
+    )
+
+
+def test_templates_of_other_weights_are_refused(tmp_path):
+    def change(entry):
+        entry["model"]["fitted"]["recognizer"]["fitted"]["features"]["fitted"]["weights_sha256"] = "0" * 64
+
+    rewrite(FIXTURES / "format-3/sface.safetensors", tmp_path / "model", change)
+    with pytest.raises(ValueError, match="other weights"):
+        fp.load(tmp_path / "model")
 
 
 def test_a_format_1_subspace_confirms_pairs_and_newcomers(tmp_path):
@@ -169,7 +188,7 @@ def written(drawn, tmp_path_factory):
 @settings(max_examples=settings().max_examples * 8)
 @given(st.data())
 def test_any_metadata_gives_a_working_model_or_a_clear_error(tmp_path_factory, written, data):
-    source = data.draw(st.sampled_from(KEPT + written))
+    source = data.draw(st.sampled_from([path for path in KEPT + written if path.stem != "sface"]))
 
     def change(entry):
         everywhere = list(places(entry["model"]))

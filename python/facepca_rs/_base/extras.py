@@ -12,6 +12,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"{purpose} needs {error.name}, from the '{extra}' extra: "
-            f'run pip install ".[{extra}]" in the facepca_rs source folder',
+            f'run pip install ".[{extra}]" in the facepca_rs source folder. '
+            "If you have, this Python or this system has no wheel of it",
             name=error.name,
         ) from error

@@ -98,12 +98,12 @@ def threads_for(finder: Finder, pictures: int = sys.maxsize) -> int:
     return 1 if callable(finder) else min(get_num_threads(), pictures)
 
 
-def detector_of(finder: Finder, *, turning: bool = True) -> Detector:
-    """``turning`` is as for ``Search``."""
+def detector_of(finder: Finder, *, is_thorough: bool = True) -> Detector:
+    """``is_thorough`` is as for ``Search``."""
     if finder is None:
-        return Search(YuNet.published(WEIGHTS.own_copy), turning)
+        return Search(YuNet.published(WEIGHTS.own_copy), is_thorough)
     if isinstance(finder, str | os.PathLike):
-        return Search(YuNet.of_user(os.fspath(finder), Path(finder).expanduser().read_bytes()), turning)
+        return Search(YuNet.of_user(os.fspath(finder), Path(finder).expanduser().read_bytes()), is_thorough)
     if not callable(finder):
         raise TypeError(f"finder={finder!r} must be the path of a YuNet model, or a callable")
     return lambda picture: _checked(finder(np.asarray(picture)), max(picture.size))

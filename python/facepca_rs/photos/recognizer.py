@@ -206,7 +206,7 @@ class PhotoRecognizer(Classifier[Photos]):
             None if threshold is None else checks.distance("threshold", threshold),
             checks.positive("fps", fps),
         )
-        detector = detector_of(self.finder, turning=False)
+        detector = detector_of(self.finder, is_thorough=False)
         if isinstance(source, str | os.PathLike):
             frames, threads = video.frames(Path(source).expanduser()), threads_for(self.finder)
         else:

@@ -34,8 +34,8 @@ class _Look(NamedTuple):
 @dataclass(frozen=True)
 class Search:
     network: YuNet
-    #: Also search a picture on its side, unless an upright face shows which way is up.
-    turning: bool = True
+    #: Where no upright face is seen, also search the picture turned, and more finely. A video has no time for it.
+    is_thorough: bool = True
 
     def __call__(self, picture: Image.Image) -> Detections:
         fine = _shrunk(picture, shrinking := _shrinking(picture, _FINE_AREA))
@@ -43,7 +43,7 @@ class Search:
         views = [fine, fine.reduce(coarse)] if min(fine.size) > 1.5 * _COARSE_SIDE else [fine]
         found = self._faces(picture, fine, [self._candidates(picture, view) for view in views])
         turns = [0]
-        if self.turning and not any(
+        if self.is_thorough and not any(
             score >= _TURNED_FACE and _is_upright(points) for _, points, score in zip(*found, strict=True)
         ):
             for turn in (1, 2, 3):
@@ -51,9 +51,9 @@ class Search:
                     picture, fine, [self._candidates(picture, view, turn) for view in views], _TURNED_FACE
                 )
                 found = Detections.joined([found, more]).distinct()
-            turns = sorted({round(_angle(points) / (math.pi / 2)) % 4 for points in found.landmarks})
-        while shrinking > _shrinking(picture, _FINEST_AREA) and np.any(
-            found.boxes[:, 2:].min(axis=1) < _SMALL_FACE * shrinking
+            turns = sorted({round(_angle(points) / (math.pi / 2)) % 4 for points in found.landmarks}) or turns
+        while shrinking > _shrinking(picture, _FINEST_AREA) and (
+            found.boxes[:, 2:].min() < _SMALL_FACE * shrinking if len(found.boxes) else self.is_thorough
         ):
             finer = _shrunk(picture, shrinking := max(shrinking // 2, _shrinking(picture, _FINEST_AREA)))
             more = self._faces(picture, finer, [self._candidates(picture, finer, turn) for turn in turns])

@@ -146,7 +146,7 @@ class _Decoding:
             except ffmpeg().FFmpegError:
                 self._bad_packets += 1
             else:
-                self._bad_packets += packet is not None and packet.is_corrupt
+                self._bad_packets += any(frame.is_corrupt for frame in decoded)
                 yield from decoded
 
     def timed_frames(self) -> Iterator[tuple[float, Any]]:

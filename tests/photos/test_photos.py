@@ -2,7 +2,6 @@
 
 import pickle
 
-import av
 import facepca_rs as fp
 import numpy as np
 import pytest
@@ -14,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from scipy import ndimage
-from test_cli import facepca  # noqa: F401 - a fixture
 
 FACES = fp.synthetic_faces(14, 6).images.reshape(14, 6, 80, 64)
 #: Drawn faces are nothing that the pretrained network has seen, and this needs no weights.
@@ -60,12 +58,6 @@ def photos(fitted):
 def own_finder(monkeypatch):
     monkeypatch.setattr(finder.YuNet, "published", lambda copy: None)
     monkeypatch.setattr(finder, "Search", lambda *how: finder.detector_of(grey_patches))
-
-
-@pytest.fixture
-def yunet(data, monkeypatch):
-    for variable in ("FACEPCA_DETECTOR", "FACEPCA_EMBEDDING"):
-        monkeypatch.setenv(variable, str(data / "models"))
 
 
 @given(
@@ -189,7 +181,7 @@ def test_loading_gives_each_photographs_subject(folder):
     np.testing.assert_array_equal(square, faces.images[:, 8:72])
 
 
-def write_video(path, pictures, rate=10):
+def write_video(av, path, pictures, rate=10):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate, options={"crf": "5"})
         stream.cctx.width, stream.cctx.height = pictures[0].size
@@ -198,14 +190,16 @@ def write_video(path, pictures, rate=10):
         container.mux(stream.encode())
 
 
-def test_commands_go_from_photographs_to_names(facepca, folder, own_finder):  # noqa: F811
+def test_commands_go_from_photographs_to_names(facepca, av, folder, own_finder):
     trained = facepca("train", "set", "-o", "m", *WITH_PCANET)
     assert "32 photograph(s)" in trained.out and "p0_0005.png: no face found" in trained.err
     assert facepca("enroll", "m", "p1", "set/p1", "--json")["templates"] == 36
     (folder / "seen").mkdir()
     photograph(FACES[1, 5], FACES[12, 0]).save("seen/group.png")
     photograph().save("seen/room.jpg")
-    write_video("seen/film.mp4", [photograph(FACES[2, 5])] * 5 + [photograph()] * 15 + [photograph(*FACES[2:4, 4])] * 5)
+    write_video(
+        av, "seen/film.mp4", [photograph(FACES[2, 5])] * 5 + [photograph()] * 15 + [photograph(*FACES[2:4, 4])] * 5
+    )
 
     entries = facepca("identify", "m", "seen", "--json")
     assert [(entry["box"], entry["label"]) for entry in entries[-2:]] == [
@@ -229,7 +223,7 @@ def test_commands_go_from_photographs_to_names(facepca, folder, own_finder):  # 
     assert facepca("verify", "m", "set/p1/p1_0001.png", "set/p2/p2_0002.png", "--json")["same"] is False
 
 
-def test_cropped_and_photos_overrule_the_size(facepca, folder, own_finder):  # noqa: F811
+def test_cropped_and_photos_overrule_the_size(facepca, folder, own_finder):
     facepca("train", "set", "-o", "m", "--cropped")
     assert facepca("info", "m", "--json")["model"] == "FaceRecognizer"
     assert facepca("crop", "set", "-o", "crops", "--json")["pictures"] == 32
@@ -241,7 +235,7 @@ def test_cropped_and_photos_overrule_the_size(facepca, folder, own_finder):  # n
     assert (folder / "r.html").read_text().count('alt="Its aligned face"') == 8
 
 
-def test_crop_stays_in_its_folder(facepca, folder, own_finder):  # noqa: F811
+def test_crop_stays_in_its_folder(facepca, folder, own_finder):
     (folder / "list.csv").write_text("set/p1/p1_0001.png;../up\nset/p2/p2_0001.png;..\n")
     facepca("crop", "list.csv", "-o", "deep/crops")
     assert [path.name for path in (folder / "deep").iterdir()] == ["crops"] and len(
@@ -254,7 +248,7 @@ def lfw_lines(people):
     return genuine + [f"p{p}\t{k}\tp{people[at - 1]}\t{k}" for at, p in enumerate(people) for k in (1, 3)]
 
 
-def test_pairs_in_every_form(facepca, folder, own_finder):  # noqa: F811
+def test_pairs_in_every_form(facepca, folder, own_finder):
     first, second = lfw_lines([0, 1, 2, 3]), lfw_lines([4, 5, 6, 7])
     (folder / "folds.txt").write_text("\n".join(["2\t8", *first, *second]))
     (folder / "train.txt").write_text("\n".join(["8", *second]))
@@ -297,7 +291,7 @@ def test_a_bad_list_of_pairs_says_why(folder, text, cause):
         fp.evaluate_pairs(fp.FaceRecognizer(), "pairs.txt", folder="set")
 
 
-def test_yunet_finds_the_marked_faces_and_no_others(data, yunet):
+def test_yunet_finds_the_marked_faces_and_no_others(data, networks):
     marks = np.genfromtxt(data / "photos/groups/eyes.csv", str, delimiter=",", skip_header=1)
     faces = {name: fp.find_faces(data / "photos/groups" / name) for name in set(marks[:, 0])}
     eyes = marks[:, 1:].astype(float).reshape(-1, 2, 2)
@@ -310,7 +304,7 @@ def test_yunet_finds_the_marked_faces_and_no_others(data, yunet):
 
 
 @pytest.mark.parametrize("width", [150, 400, 1300, 4000])
-def test_yunet_finds_a_close_face_at_any_size(data, yunet, width):
+def test_yunet_finds_a_close_face_at_any_size(data, networks, width):
     picture = Image.open(data / "photos/caltech/s01/image_0001.jpg")
     x, y, across, down = fp.find_faces(picture)[0].box
     close = picture.resize(
@@ -320,18 +314,18 @@ def test_yunet_finds_a_close_face_at_any_size(data, yunet, width):
     assert face.box[2] == pytest.approx(width / 1.3, rel=0.2)
 
 
-def test_caltech_from_three_photographs_a_person(data, yunet):
+def test_caltech_from_three_photographs_a_person(data, networks):
     faces = fp.load_faces(data / "photos/caltech", lazy=True)
     assert fp.evaluate(fp.PhotoRecognizer(), faces.paths, faces.labels, "random:3", repeats=3).accuracy >= 0.99
 
 
-def test_crop_never_adds_to_its_own_data(facepca, folder, own_finder):  # noqa: F811
+def test_crop_never_adds_to_its_own_data(facepca, folder, own_finder):
     before = sorted(folder.rglob("*"))
     assert "outside" in facepca("crop", "set", "-o", "set/crops", status=1).err
     assert sorted(folder.rglob("*")) == before
 
 
-def test_a_model_of_crops_says_so_when_given_photographs(facepca, folder, own_finder):  # noqa: F811
+def test_a_model_of_crops_says_so_when_given_photographs(facepca, folder, own_finder):
     facepca("crop", "set", "-o", "crops")
     facepca("train", "crops", "-o", "model")
     assert "trained on photographs" in facepca("identify", "model", "set/p1").err
