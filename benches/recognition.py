@@ -69,7 +69,7 @@ def accuracy() -> None:
         f"Errors in %, mean of {SPLITS} splits",
         "Set, pictures per person",
         *contenders,
-        "Default ÷ best peer (at most 0.5)",
+        "Default ÷ best peer",
     )
     for name, path, pictures in SETS:
         images, people = load(path)
@@ -133,11 +133,11 @@ def upkeep() -> None:
 
     singly, together = (timed(partial(enrol_and_ask, step))[0] for step in (1, 200))
     row("200 enrolments in one call, then a query", duration(together))
-    row("The same one by one (at most 2 times as long)", f"{duration(singly)}, {singly / together:.2f} times")
+    row("The same one by one", f"{duration(singly)}, {singly / together:.2f} times")
     row("`evaluate` with `loo`", duration(timed(partial(fp.evaluate, fp.FaceRecognizer(), images, people, "loo"))[0]))
     with tempfile.TemporaryDirectory() as folder:
         fp.save(fp.FaceRecognizer().fit(images, people), file := Path(folder, "model"))
-        row("The model's file (at most 8 MB)", f"{file.stat().st_size / 1e6:.1f} MB")
+        row("The model's file", f"{file.stat().st_size / 1e6:.1f} MB")
 
 
 def growth() -> None:

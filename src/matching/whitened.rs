@@ -1,4 +1,4 @@
-//! The default recognizer's distance, computed from dot products alone. docs/methods.md has the formulas.
+//! The default recognizer's distance, computed from dot products alone. docs/distances.md has the formulas.
 //!
 //! Let `R` hold a sample's templates less their own person's mean, one a row, and `L Lᵀ = R Rᵀ + λ`.
 //! Shrunk LDA's inner product `λ xᵀ (Rᵀ R + λ)⁻¹ y` is then `x · y − z(x) · z(y)`, with `z(x) = L⁻¹ R x`.

@@ -21,7 +21,7 @@ def test_people_who_cross_keep_their_names(model, head, scene):
     assert all(
         [face.label for face in sorted(faces, key=lambda face: face.box)] == ["bob", "ada"] for faces in seen[-10:]
     )
-    named = [one for one in model.identify_video(iter(frames), fps=20) if one.label]
+    named = list(model.identify_video(iter(frames), fps=20))
     assert sorted((one.label, one.start, one.end) for one in named) == [("ada", 0, 2.05), ("bob", 0, 2.05)]
 
 
@@ -89,3 +89,12 @@ def test_a_video_that_breaks_off_gives_who_was_seen_and_then_its_error(model, ph
     with pytest.raises(ValueError, match=r"a\.mkv: the video breaks off"):
         seen.extend(model.identify_video(video))
     assert {one.label for one in seen} == {"ada"}
+
+
+@pytest.mark.parametrize("method", ["pcanet", "eigenfaces"])
+def test_a_cut_is_seen_with_other_features_too(photo, method):
+    people = ["ada", "bob", "cy", "di"]
+    model = fp.PhotoRecognizer(fp.FaceRecognizer(method))
+    model.fit([photo(person, number) for person in people for number in range(5)], np.repeat(people, 5))
+    frames = [frame for person in ("ada", "stranger", "bob") for frame in [photo(person, 2)] * 5]
+    assert [one.label for one in sorted(model.identify_video(frames))] == ["ada", None, "bob"]

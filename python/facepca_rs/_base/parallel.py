@@ -26,7 +26,7 @@ def map_in_order(work: Callable[[Task], Result], tasks: Iterator[Task], threads:
     with ThreadPoolExecutor(threads, thread_name_prefix="facepca-read") as pool:
         _pools.add(pool)
         try:
-            pending = deque(pool.submit(work, task) for task in islice(tasks, 4 * threads))
+            pending = deque(pool.submit(work, task) for task in islice(tasks, 2 * threads + 4))
             while pending:
                 result = pending.popleft().result()
                 pending.extend(pool.submit(work, task) for task in islice(tasks, 1))

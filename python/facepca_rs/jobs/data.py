@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from .._base.notes import note
 from .._base.types import Array, Size
 from ..datasets.faces import Faces, cropped_faces
+from ..datasets.inventory import CONTACT_SHEET
 from ..datasets.opening import DataSet, Pattern, open_data_set
 from ..datasets.unlabelled import StrPath
 from ..photos.recognizer import PhotoRecognizer
@@ -93,6 +95,7 @@ def refuse_faceless(path: StrPath, photographs: Sequence[Photograph]) -> None:
 
 
 def note_passed_over(skipped: Sequence[Skipped]) -> None:
+    skipped = [one for one in skipped if not Path(one.path).name.startswith((".facepca-", CONTACT_SHEET))]
     for path, reason in skipped[:1]:
         note(f"Passed over {len(skipped)} file(s), such as {path} ({reason}); facepca info lists them.")
 

@@ -73,7 +73,10 @@ class Step(NamedTuple):
 
 class Watcher:
     def __init__(self, matcher: Matcher, threshold: float | None = None) -> None:
-        self._matcher, self._threshold, self._tracker = matcher, threshold, Tracker(matcher)
+        self._matcher, self._threshold = matcher, threshold
+        # Features that need a confirmation cannot tell two strangers apart by themselves.
+        self._follower = matcher.confirmation or matcher
+        self._tracker = Tracker(self._follower)
         self._standings: dict[int, _Standing] = {}
         self._strangers: list[Templates] = []
 
@@ -119,12 +122,14 @@ class Watcher:
         matcher, labels = self._matcher, self._matcher.gallery.labels
         least = min(view.flaw for view in track.views)
         views = [view for view in track.views if view.flaw <= least + TOO_POOR / 2]
-        templates = Templates.joined([view.template for view in views])
+        crops = Stack([view.crop for view in views], matcher.shape)
+        templates = (
+            Templates.joined([view.template for view in views]) if self._follower is matcher else matcher.encode(crops)
+        )
         candidates = np.unique(labels[matcher.nearest(templates)[1]])
         table = matcher.scorer.table(templates)
         distances = [float(np.median(table[:, labels == person].min(axis=1))) for person in candidates]
         nearest, distance = candidates[np.argmin(distances)], min(distances)
-        crops = Stack([view.crop for view in views], matcher.shape)
         accepted = matcher.accepts(crops, np.full(len(views), distance), np.full(len(views), nearest), self._threshold)
         return _Claim(track.views, nearest.item(), distance, bool(accepted.mean() > 0.5))
 
@@ -158,9 +163,9 @@ class Watcher:
             return None
         if self._strangers:
             known = Templates.joined(self._strangers)
-            distances = self._matcher.scorer.paired(best.template[np.zeros(len(known), int)], known)
+            distances = self._follower.scorer.paired(best.template[np.zeros(len(known), int)], known)
             distances[[number - 1 for number in taken]] = np.inf
-            if distances.min() <= self._matcher.usual_threshold(len(known)):
+            if distances.min() <= self._follower.usual_threshold(len(known)):
                 return int(distances.argmin()) + 1
         self._strangers.append(best.template)
         return len(self._strangers)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from .._base.stack import Stack
 from .._base.types import Array
@@ -53,14 +54,8 @@ class Track:
 def glance_at(crop: Array) -> Array:
     """The coarse shading of an aligned face's middle, without its light and as a unit vector."""
     height, width = crop.shape[:2]
-    middle = crop[height // 4 : height - height // 12, width // 5 : width - width // 5].reshape(
-        -1, width - 2 * (width // 5), crop[0, 0].size
-    )
-    cells = middle[..., middle.shape[2] // 2].astype(np.float32)
-    for axis in (0, 1):
-        cells = np.add.reduceat(cells, np.arange(0, cells.shape[axis], max(1, cells.shape[axis] // 12)), axis)[
-            :12, : 12 if axis else None
-        ]
+    middle = width / 5, height / 4, width * 4 / 5, height * 11 / 12
+    cells = np.asarray(Image.fromarray(crop).convert("L").resize((12, 12), Image.Resampling.BOX, middle), np.float32)
     # What all faces share is mostly their rows' and columns' means.
     detail = (cells - cells.mean(axis=0) - cells.mean(axis=1, keepdims=True) + cells.mean()).ravel()
     return np.asarray(detail / max(math.sqrt(detail @ detail), 1e-6))
@@ -70,7 +65,7 @@ class Tracker:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher, self._count, self._frame = matcher, 0, -1
         #: Two faces within this distance are one person's.
-        self.same = matcher.usual_threshold(None)
+        self._same = matcher.usual_threshold(None)
         self.open: list[Track] = []
 
     def close(self, time: float) -> list[Track]:
@@ -95,6 +90,10 @@ class Tracker:
             views = {face: View(crops[face].copy(), templates[[at]], flaws[at]) for at, face in enumerate(doubtful)}
             self._recognise(views, before, tracks)
             for face, view in views.items():
+                if tracks[face] is None and (hidden := self._half_hidden(face, boxes, tracks)):
+                    # This picture says nothing of who it is, so the next frame is asked again.
+                    tracks[face], hidden.due = hidden, time
+                    continue
                 track = tracks[face] = tracks[face] or self._new_track(time)
                 track.described, track.due = glances[face], time + min(max(time - track.start, _SOONEST), _LATEST)
                 self._keep(track, view)
@@ -120,16 +119,24 @@ class Tracker:
         matches = []
         for face, view in views.items():
             for track in free:
-                distance = self.distance(view.template, track.templates)
+                distance = self._distance(view.template, track.templates)
                 # A picture that is too poor to judge cannot tell against what the eye has followed.
                 is_followed = track is before[face] and max(view.flaw, min(one.flaw for one in track.views)) > TOO_POOR
-                if distance <= self.same or is_followed:
+                if distance <= self._same or is_followed:
                     matches.append((track is not before[face], distance, face, track.number, track))
         for *_, face, _, track in sorted(matches):
             if tracks[face] is None and track not in tracks:
                 tracks[face] = track
 
-    def distance(self, one: Templates, several: Templates) -> float:
+    def _half_hidden(self, face: int, boxes: Array, tracks: list[Track | None]) -> Track | None:
+        """A face at the edge of another's head may look like nobody. It is then the free track that was last there."""
+        heads = np.c_[boxes[:, :2] - boxes[:, 2:] / 4, 1.5 * boxes[:, 2:]]
+        if np.count_nonzero(overlaps(heads, boxes[face])) < 2:
+            return None
+        shares = {track: overlaps(track.box, boxes[face]) for track in self.open if track not in tracks}
+        return max((track for track in shares if shares[track] > _SAME_PLACE), key=shares.__getitem__, default=None)
+
+    def _distance(self, one: Templates, several: Templates) -> float:
         return float(np.median(self._matcher.scorer.paired(one[np.zeros(len(several), int)], several)))
 
     def _new_track(self, time: float) -> Track:

@@ -1,5 +1,6 @@
 """Pictures that seem to be filed under the wrong name."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from .._base.types import Array
 from ..scoring.base import Scorer
-from ..scoring.thresholds import USUAL_RATE, USUAL_SPREAD, Calibration, Prior
+from ..scoring.thresholds import USUAL_RATE, USUAL_SPREAD, Calibration, Prior, spreads_below_median
 
 
 class Suspect(NamedTuple):
@@ -31,28 +32,37 @@ class Slips(NamedTuple):
 def look_alikes(tables: Iterable[tuple[Array, Array]], scorer: Scorer, calibration: Calibration, prior: Prior) -> Slips:
     """From pairs of (pictures, their distances to all of the gallery).
 
-    A picture seems misfiled if it would be named as another person, and is nearer to that person's pictures on
-    average than to its own person's. Two names seem one person's if most pictures of each would be named as the other.
+    A picture seems misfiled if, on average, it is nearer to another person's pictures than to its own person's: by
+    any margin if it would be named as that person, and otherwise by as much as a threshold lies below the median.
+    Two names seem to be one person's if most pictures of each would be named as the other.
     """
-    # With the usual spread, because slips have widened the measured one.
-    prior = prior._replace(spread=max(prior.spread, USUAL_SPREAD))
-    limit, people = calibration._replace(people=0).threshold(USUAL_RATE, prior, calibration.people), scorer.people
+    prior, people = prior._replace(spread=max(prior.spread, USUAL_SPREAD)), scorer.people
+    # Slips widen the measured spread, so the usual one alone is tried as well.
+    limit = max(
+        one.threshold(USUAL_RATE, prior, calibration.people) for one in (calibration, calibration._replace(people=0))
+    )
+    clearly_nearer = math.exp(-spreads_below_median(USUAL_RATE) * prior.spread)
     columns = np.unique(scorer.distinct.originals)
     columns = columns[np.argsort(people[columns], kind="stable")]
     _, starts, counts = np.unique(people[columns], return_index=True, return_counts=True)
-    found, probed = [np.empty((0, 3), int)], np.zeros(len(counts), int)
+    found, probed = [np.empty((0, 4), int)], np.zeros(len(counts), int)
     for pictures, table in tables:
         probed += np.bincount(people[pictures], minlength=len(counts))
-        is_near = (table <= limit) & (people[pictures, None] != people)
-        for row in np.flatnonzero(is_near.any(axis=1)):
-            picture, own, sums = pictures[row], people[pictures[row]], np.add.reduceat(table[row, columns], starts)
-            own_mean = (sums[own] - table[row, picture]) / (counts[own] - 1) if counts[own] > 1 else limit
-            means, others = sums / counts, np.unique(people[is_near[row]])
-            others = others[np.argsort(means[others], kind="stable")]
-            found.append(np.c_[np.full(len(others), picture), others, means[others] < own_mean])
-    pictures, others, are_misfiled = np.concatenate(found).T
+        own, rows, by_person = people[pictures], np.arange(len(pictures)), table[:, columns]
+        nearest, sums = (reduce.reduceat(by_person, starts, axis=1) for reduce in (np.minimum, np.add))
+        means, has_others = sums / counts, counts[own] > 1
+        own_means = np.where(
+            has_others, (sums[rows, own] - table[rows, pictures]) / np.maximum(counts[own] - 1, 1), limit
+        )
+        is_near, shares = nearest <= limit, means / np.maximum(own_means, scorer.rounding)[:, None]
+        is_misfiled = shares < np.where(is_near, 1, clearly_nearer)
+        is_near[rows, own] = is_misfiled[rows, own] = False
+        row, other = np.nonzero(is_near | is_misfiled)
+        entries = np.c_[pictures[row], other, is_misfiled[row, other], is_near[row, other]]
+        found.append(entries[np.argsort(means[row, other], kind="stable")])
+    pictures, others, are_misfiled, are_near = np.concatenate(found).T
     pair, reverse = people[pictures] * len(counts) + others, others * len(counts) + people[pictures]
-    pairs, votes = np.unique(pair, return_counts=True)
+    pairs, votes = np.unique(pair[are_near > 0], return_counts=True)
     mostly_named = pairs[2 * votes > probed[pairs // len(counts)]]
     kept = (are_misfiled > 0) | (np.isin(pair, mostly_named) & np.isin(reverse, mostly_named))
     return Slips(pictures[kept], others[kept], are_misfiled[kept] > 0)

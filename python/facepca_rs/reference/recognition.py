@@ -1,4 +1,4 @@
-"""The default recognizer's distance, with a D × D whitening, as docs/methods.md gives it."""
+"""The default recognizer's distance, with a D × D whitening, as docs/distances.md gives it."""
 
 import numpy as np
 from numpy.typing import ArrayLike

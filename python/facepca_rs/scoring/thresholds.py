@@ -1,4 +1,4 @@
-"""The one rule that sets every threshold. docs/methods.md explains it, and benches/calibration.py fits it."""
+"""The one rule that sets every threshold. docs/thresholds.md explains it; benches/calibration.py fits it."""
 
 import math
 from statistics import NormalDist

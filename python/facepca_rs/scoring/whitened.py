@@ -14,7 +14,7 @@ from .folds import Fold, leaving_out
 
 
 class Geometry(NamedTuple):
-    """What fixes the distance's scale. docs/methods.md has the formulas."""
+    """What fixes the distance's scale. docs/distances.md has the formulas."""
 
     #: The ridge, over the mean within-person variance.
     shrinkage: float = 0.03
