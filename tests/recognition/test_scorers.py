@@ -37,7 +37,7 @@ def test_a_fold_gives_the_distances_of_a_scorer_that_never_saw_its_probes(random
     # A fold keeps the whole gallery's centring.
     whole = WhitenedScorer(gallery, people)
     without._settings = whole._settings
-    without._learn()
+    without._learn(without._products)
     table = whole._held_out_table(learnt, np.flatnonzero(~learnt))
     np.testing.assert_allclose(table[:, learnt], without.table(gallery[~learnt]), rtol=1e-9)
 

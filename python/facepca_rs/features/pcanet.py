@@ -105,8 +105,8 @@ class Network(NamedTuple):
             vectors = empty((len(rows), self.feature_count), np.uint8)
             return vectors, _core.pcanet_templates(rows, self.geometry, self.filters, self.cells, self.steps, vectors)
 
-        encoder = self.geometry, tuple(self.cells), *(stage.tobytes() for stage in self.filters)
-        blocks = [remembered("pcanet", encoder, rows, encode) for _, rows in stack.blocks()]
+        kind, filters = (self.geometry, tuple(self.cells)), tuple(stage.tobytes() for stage in self.filters)
+        blocks = [remembered(kind, filters, rows, encode) for _, rows in stack.blocks()]
         vectors, grains = map(np.concatenate, zip(*blocks, strict=True)) if blocks[1:] else blocks[0]
         return vectors, np.rint(255 * np.sqrt(grains))
 

@@ -10,7 +10,7 @@ import numpy as np
 from .._base.types import Array
 
 #: For each kind of features: its latest encoder, and what that gave for each image.
-_memory: ContextVar[dict[str, tuple[Hashable, dict[bytes, tuple[Array, ...]]]] | None] = ContextVar(
+_memory: ContextVar[dict[Hashable, tuple[Hashable, dict[bytes, tuple[Array, ...]]]] | None] = ContextVar(
     "memory", default=None
 )
 
@@ -25,7 +25,7 @@ def remembering() -> Iterator[None]:
 
 
 def remembered(
-    kind: str, encoder: Hashable, rows: Array, encode: Callable[[Array], tuple[Array, ...]]
+    kind: Hashable, encoder: Hashable, rows: Array, encode: Callable[[Array], tuple[Array, ...]]
 ) -> tuple[Array, ...]:
     """``encode(rows)``, each of whose arrays has an entry for each row."""
     if (memory := _memory.get()) is None or not len(rows):

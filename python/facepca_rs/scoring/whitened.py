@@ -40,17 +40,22 @@ class WhitenedScorer(Scorer):
         centring = 1 - len(np.unique(people)) ** -1.5
         self._settings = (GEOMETRY.shrinkage, centring, *GEOMETRY[1:])
         self._squares = _squares(gallery)
-        self._learn()
+        self._take_sample(self.sample)
+        self._learn(self._with_sample(gallery))
 
     def _order(self, checksums: Array) -> Array:
         """Neither the names nor the order of enrolment can change it, so enrolling equals a fit."""
         return np.argsort(checksums, kind="stable")
 
-    def _learn(self) -> None:
+    def _take_sample(self, sample: Array) -> None:
+        self.sample = sample
         # Where all are sampled, half of the products will do.
         self._is_whole = len(self.sample) == len(self.gallery)
         self._sampled = self.gallery.vectors if self._is_whole else self.gallery.vectors[self.sample]
-        self._products = self._with_sample(self.gallery)
+
+    def _learn(self, products: Array) -> None:
+        """From the gallery's products with the sample."""
+        self._products = products
         self._whitening = self._learnt_from(np.arange(len(self.sample)))
         self._whitened = self._whitened_gallery(self._whitening, self._products)
         self._scales = self._whitened.scales()
@@ -59,9 +64,9 @@ class WhitenedScorer(Scorer):
         return whitening.apply(products, self._squares, self.gallery.units, self.distinct.stand_ins.tolist())
 
     def setting_aside(self, templates: Array) -> Self:
-        changed = copy.copy(self)
-        changed.sample = self.sample[~np.isin(self.sample, templates)]
-        changed._learn()
+        changed, kept = copy.copy(self), np.flatnonzero(~np.isin(self.sample, templates))
+        changed._take_sample(self.sample[kept])
+        changed._learn(self._products.take(kept, axis=1))
         return changed
 
     def _with_sample(self, templates: Templates) -> Array:
