@@ -100,7 +100,7 @@ class Subjects(NamedTuple):
         candidates = np.flatnonzero((others > anyone) | (own <= others) | self.trust | photograph.is_chosen)
         if not len(candidates):
             other = names[np.where(names == label, np.inf, table[0]).argmin()].item()
-            return f"it shows {other!r}, who is enrolled already; if it does not, pass trust=True"
+            return f"it shows {other!r}, who is enrolled already" + "; if not, pass trust=True" * bool(self.known)
         place, (nearest, *rest) = photograph.subject(candidates), candidates[own[candidates].argsort()].tolist()
         # The framing is believed unless another face is more like the person.
         if place is None or own[place] > max(own[nearest], this_one):

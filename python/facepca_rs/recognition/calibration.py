@@ -11,6 +11,7 @@ import numpy as np
 from .._base.types import Array
 from ..scoring.base import Scorer
 from ..scoring.folds import Fold
+from ..scoring.sampling import MOST_SAMPLED
 from ..scoring.thresholds import Calibration, Prior
 from .suspects import Slips, look_alikes
 
@@ -25,8 +26,9 @@ def calibrate(scorer: Scorer, prior: Prior) -> tuple[Scorer, Calibration]:
     """Also gives the scorer to use, which has learnt nothing from the pictures that seem misfiled."""
     calibration, slips = measure(scorer, prior, scorer.folds)
     misfiled = np.unique(slips.pictures[slips.are_misfiled])
-    # Someone must be left to learn from.
-    if not 0 < len(misfiled) < len(scorer.sample) / 2 or (cleaned := scorer.setting_aside(misfiled)) is scorer:
+    # Someone must be left to learn from. In a full sample, a few pictures move nothing that is worth learning again.
+    matters = 0 < 2 * len(misfiled) < len(scorer.sample) < MOST_SAMPLED
+    if not matters or (cleaned := scorer.setting_aside(misfiled)) is scorer:
         return scorer, calibration
     return cleaned, measure(cleaned, prior, cleaned.folds, slips)[0]._replace(set_aside=misfiled)
 
