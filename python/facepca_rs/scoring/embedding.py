@@ -32,7 +32,7 @@ class EmbeddingScorer(Scorer):
         return np.asarray(np.maximum(1 - cosines * (qualities(a) * qualities(b) if scaled else 1), 0))
 
     def flaws(self, templates: Templates) -> Array:
-        return 1 - qualities(templates) ** 2
+        return np.asarray(1 - qualities(templates) ** 2)
 
     def _plain_distances(self, templates: Templates) -> Array:
         return _core.distance_table(templates.vectors, templates.vectors, "cosine", 0)
