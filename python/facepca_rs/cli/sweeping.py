@@ -37,12 +37,6 @@ def sweep(
     """Measure accuracy and time with each number of training pictures and of components."""
     chosen = recipe.methods(methods, lambda photographs: ["eigenfaces", "2dpca"])
     sizes, counts = _numbers(pictures, "--pictures"), _numbers(components, "--components") if components else []
-    settings: dict[str, Any] = {
-        "protocol": protocol,
-        "repeats": repeats,
-        "seed": seed,
-        "keep_duplicates": keep_duplicates,
-    }
     with terminal.progress_bar():
         table, facts = jobs.sweep_data(
             data,
@@ -52,7 +46,10 @@ def sweep(
             person=person,
             photos=photos,
             components=counts,
-            **settings,
+            protocol=protocol,
+            repeats=repeats,
+            seed=seed,
+            keep_duplicates=keep_duplicates,
         )
     for name in dict.fromkeys(name for name, _ in table.out_of_reach):
         if stops := [
