@@ -119,6 +119,15 @@ def test_small_faces_are_found_in_a_panorama_and_in_a_large_team_picture(data, n
     assert len(fp.find_faces(scene((team, (3000, 500)), size=size))) >= len(fp.find_faces(team)) >= 7
 
 
+@pytest.mark.parametrize("size", [(9000, 1000), (4000, 3000)])
+@pytest.mark.parametrize(
+    "height", [40, pytest.param(30, marks=pytest.mark.xfail(strict=True, reason="one of the four is missed"))]
+)
+def test_tiny_heads_are_found_in_a_large_picture(head, scene, size, height):
+    heads = ((head(person, height=height), (500 + 800 * place, 500)) for place, person in enumerate(PEOPLE))
+    assert len(fp.find_faces(scene(*heads, size=size))) == len(PEOPLE)
+
+
 @pytest.mark.parametrize("filler", [0, 255])
 def test_a_cameras_fourth_channel_is_no_transparency(model, photo, filler):
     pixels = np.asarray(photo("bob"))

@@ -55,7 +55,7 @@ def test_two_joined_recordings_run_on(tmp_path):
     assert [frame.time for frame in video.frames(path)] == pytest.approx(0.04 * np.arange(6))
 
 
-@pytest.mark.parametrize("suffix", ["avi", "mkv", "mp4", "flv"])
+@pytest.mark.parametrize("suffix", ["avi", "mkv", "mp4", "flv", "wmv"])
 def test_only_a_video_that_breaks_off_is_said_to(tmp_path, suffix):
     noise = np.random.default_rng(0).integers(0, 256, (50, 48, 64), np.uint8)
     codec, options = (

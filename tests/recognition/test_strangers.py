@@ -28,8 +28,10 @@ def test_the_default_on_random_pictures(orl):
 
 
 @pytest.mark.parametrize("pictures", ["first", "random"])
-@pytest.mark.parametrize(("people", "later"), [(2, 0), (3, 0), (5, 0), (15, 15)])
-def test_the_rate_holds_for_few_people_and_after_enrolling(orl, random, people, later, pictures):
+@pytest.mark.parametrize(("people", "later"), [(1, 0), (2, 0), (3, 0), (5, 0), (15, 15)])
+def test_the_rate_holds_for_few_people_and_after_enrolling(request, orl, random, people, later, pictures):
+    if (people, pictures) == (1, "first"):
+        request.applymarker(pytest.mark.xfail(strict=True, reason="one person's threshold names too few of theirs"))
     rates = []
     for _ in range(10):
         rank, first = random.permutation(40).repeat(10), PICTURE < 5
@@ -45,9 +47,13 @@ def test_the_rate_holds_for_few_people_and_after_enrolling(orl, random, people, 
     assert strangers <= (0.015 if later else 0.03) and named >= 0.8
 
 
-@pytest.mark.parametrize(("people", "pictures", "most"), [([1], 1, 0.15), ([1], 5, 0.15), ([2, 3, 5, 8], 5, 0.08)])
+@pytest.mark.parametrize(
+    ("people", "pictures", "most"), [([1], 1, 0.15), ([1], 5, 0.15), ([2], 5, 0.08), ([2, 3, 5, 8], 5, 0.08)]
+)
 @pytest.mark.parametrize("camera", ["plain", "masked", "dim"])
-def test_the_rate_holds_on_an_odd_camera(cameras, random, camera, people, pictures, most):
+def test_the_rate_holds_on_an_odd_camera(request, cameras, random, camera, people, pictures, most):
+    if (camera, people) == ("masked", [2]):
+        request.applymarker(pytest.mark.xfail(strict=True, reason="one pair of people is too rough a measure"))
     images, labels = cameras["orl"]
     if camera == "masked":
         images = np.where(np.hypot(*np.ogrid[-1:1:64j, -1:1:64j]) < 1, images, 0)

@@ -24,12 +24,21 @@ def measured(impostors, people=100, genuine=NOTHING):
 
 @pytest.mark.parametrize("count", [60, 300, 3000])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_rate_holds_for_samples_of_any_family(random, family, count):
+def test_the_rate_holds_for_samples_of_any_family(request, random, family, count):
     samples = FAMILIES[family].rvs((200, count), random_state=random)
     thresholds = [measured(sample).threshold(0.01, Prior(), 100) for sample in samples]
     assert FAMILIES[family].cdf(thresholds).mean() < 0.015
-    # Strictness has its price too. The bulk cannot show a hard lower edge, as the uniform has.
-    assert family == "uniform" or np.mean(thresholds) > 0.75 * FAMILIES[family].ppf(0.01)
+    # Strictness has its price too. A hard lower edge, as the uniform has, costs most.
+    if family == "uniform":
+        request.applymarker(pytest.mark.xfail(strict=True, reason="the bulk does not show a hard lower edge"))
+    assert np.mean(thresholds) > 0.75 * FAMILIES[family].ppf(0.01)
+
+
+@pytest.mark.xfail(strict=True, reason="the rule reads the bulk alone")
+def test_look_alikes_tighten_the_threshold(random):
+    """One impostor in fifty is much nearer than the bulk foresees."""
+    samples = random.normal(np.where(random.random((200, 300)) < 0.02, 0.8, 1), 0.03)
+    assert np.mean([np.mean(samples < measured(sample).threshold(0.01, Prior(), 100)) for sample in samples]) < 0.015
 
 
 def test_the_threshold_follows_the_camera_from_two_people_on():
