@@ -31,11 +31,12 @@ from sources import CROWD, NAMES, ODD_CAMERAS, Draw, draw, impostor_pairs, jitte
 ALLOWED = {
     "few": (0.01, 0.025),
     "few, odd camera": (0.016, 0.06),
-    "one": (0.015, 0.11),
+    "one": (0.012, 0.08),
     "one picture": (0.03, 0.12),
-    "many": (0.01, 0.05),
+    "many": (0.01, 0.015),
     "crowd": (0.01, 0.015),
-    "second source": (0.004, 0.06),
+    "crowd at 10 %": (0.105, 0.17),
+    "second source": (0.004, 0.04),
     "pairs": (0.005, 0.03),
     "pairs, odd camera": (0.018, 0.07),
     "clear photographs": (0.005, 0.012),
@@ -60,11 +61,12 @@ class Trial(NamedTuple):
     genuine: Array
     #: Of the templates.
     dimensions: int
+    rate: float = USUAL_RATE
 
     def threshold(self, prior: Prior) -> float:
         if not self.people:
-            return self.calibration.pair_threshold(USUAL_RATE, prior)
-        return self.calibration.threshold(USUAL_RATE, prior, self.people)
+            return self.calibration.pair_threshold(self.rate, prior)
+        return self.calibration.threshold(self.rate, prior, self.people)
 
 
 Keeps = Callable[[Trial], bool]
@@ -120,7 +122,7 @@ def second_source(first: str) -> Iterator[Trial]:
     matcher, templates, labels = encoded(first)
     for second in (name for name in NAMES if name != first):
         others, names = matcher.encode(Stack(source(second).images)), source(second).labels
-        for number, people in enumerate((1, 3, 5), FIRST_DRAW):
+        for number, people in enumerate((1, 3, 5) * 3, FIRST_DRAW):
             home = draw(labels, min(25, len(set(labels)) * 3 // 4), 5, number).gallery
             drawn = draw(names, people, 5, number, taken=labels[home])
             gallery = Gallery(labels[home], templates[home]).extended(names[drawn.gallery], others[drawn.gallery])
@@ -134,6 +136,7 @@ def second_source(first: str) -> Iterator[Trial]:
 def pcanet_trials() -> list[Trial]:
     alone = [("one", [1], 5, 20), ("one picture", [1], 1, 20)]
     trials = list(one_source(CROWD, [("crowd", [100], 4, 6), ("crowd", [256], 3, 4), ("crowd", [400], 2, 4)]))
+    trials += [trial._replace(situation="crowd at 10 %", rate=0.1) for trial in trials]
     for name in NAMES:
         trials += one_source(name, [("few", (2, 3, 5, 8), 5, 10), ("many", [None], 5, 6), *alone])
         trials += second_source(name)
@@ -224,15 +227,15 @@ def prior_through(at_one: float, at_400: float, **rest: float) -> Prior:
 
 
 def pcanet_rates(
-    keeps: Keeps, spread: float, weight: float, at_one: float, at_400: float, unmeasured: float
+    keeps: Keeps, spread: float, weight: float, at_one: float, at_400: float, floor: float
 ) -> dict[str, Array]:
-    prior = prior_through(at_one, at_400, unmeasured=unmeasured, spread=spread)
+    prior = prior_through(at_one, at_400, floor=floor, spread=spread)
     with mock.patch.object(thresholds, "USUAL_SPREAD_WEIGHT", weight):
         return rates(filter(keeps, pcanet_trials()), lambda trial: trial.threshold(prior))
 
 
 def sface_rates(keeps: Keeps, clear_length: float, at_one: float, at_400: float) -> dict[str, Array]:
-    prior = prior_through(at_one, at_400, unmeasured=np.inf)
+    prior = prior_through(at_one, at_400, floor=sface.PRIOR.floor)
     return rates(filter(keeps, sface_trials(clear_length)), lambda trial: trial.threshold(prior))
 
 
@@ -288,15 +291,15 @@ def near_copies() -> None:
 
 def default_features() -> None:
     grid = {
-        "`USUAL_SPREAD`": np.arange(0.04, 0.101, 0.005),
+        "`USUAL_SPREAD`": np.arange(0.05, 0.101, 0.005),
         "`USUAL_SPREAD_WEIGHT`": np.array([1, 2, 3, 4, 6, 8, 12, 16, 24]),
-        "Ceiling for 1": np.arange(0.82, 0.981, 0.02),
-        "Ceiling for 400": np.arange(0.72, 0.801, 0.005),
-        "`unmeasured`": np.arange(0.55, 0.751, 0.025),
+        "Ceiling for 1": np.arange(0.84, 1.001, 0.02),
+        "Ceiling for 400": np.arange(0.74, 0.801, 0.005),
+        "`floor`": np.arange(0.55, 0.691, 0.01),
     }
     prior = pcanet.PRIOR
     ceilings = (prior.ceiling(USUAL_RATE, people) for people in (1, 400))
-    in_use = [thresholds.USUAL_SPREAD, thresholds.USUAL_SPREAD_WEIGHT, *ceilings, prior.unmeasured]
+    in_use = [thresholds.USUAL_SPREAD, thresholds.USUAL_SPREAD_WEIGHT, *ceilings, prior.floor]
     fit_and_try("PCANet", FAMILIES, grid, pcanet_rates, in_use)
 
 

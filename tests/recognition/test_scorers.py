@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from facepca_rs import _core
+from facepca_rs.features.sface import templates_of
 from facepca_rs.reference.recognition import whitened_distances
 from facepca_rs.scoring.base import Templates
+from facepca_rs.scoring.embedding import EmbeddingScorer, qualities
 from facepca_rs.scoring.metric import MetricScorer
 from facepca_rs.scoring.whitened import WhitenedScorer
 from hypothesis import assume, given
@@ -63,3 +65,11 @@ def test_a_slow_turn_of_the_head_is_not_one_picture(random):
     people = np.r_[np.zeros(100, int), np.arange(1, 9)]
     scorer = MetricScorer(Templates.plain(np.vstack([turn, random.normal(size=(8, 40))])), people, "euclidean")
     assert 3 <= np.sum(people[scorer.probes] == 0) <= 10
+
+
+def test_pooled_views_lose_their_noise_and_keep_their_quality(random):
+    face = random.normal(size=128)
+    views = templates_of((0.5 * face + 0.5 * random.normal(size=(10, 128))).astype(np.float32))
+    scorer = EmbeddingScorer(templates_of(2 * face[None].astype(np.float32)), np.zeros(1, int))
+    assert scorer.table(scorer.pooled(views)) < scorer.table(views).min()
+    assert qualities(scorer.pooled(views)) == pytest.approx(qualities(views).mean()) != 1

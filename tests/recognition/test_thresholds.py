@@ -63,7 +63,7 @@ def test_a_larger_gallery_tightens_the_threshold():
 
 @pytest.mark.parametrize(("genuine", "expected"), [([], 0.6), ([0.2], 0.6), ([0.6, 0.7, 0.8], 0.7), ([2.0], 0.9)])
 def test_without_impostors_the_genuine_distance_stands_in(genuine, expected):
-    assert measured(NOTHING, 1, np.array(genuine)).threshold(0.01, Prior(0.9, unmeasured=0.6), 1) == expected
+    assert measured(NOTHING, 1, np.array(genuine)).threshold(0.01, Prior(0.9, floor=0.6), 1) == expected
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 4])
@@ -72,3 +72,10 @@ def test_few_dimensions_let_no_more_strangers_in(random, dimensions):
     genuine, strangers = np.sort(np.linalg.norm(random.normal(size=(2, 5000, dimensions)), axis=2))
     threshold = measured(NOTHING, 1, genuine).threshold(0.01, Prior.of_subspace(dimensions, 0.01), 1)
     assert np.mean(strangers <= threshold) < 0.02
+
+
+@pytest.mark.parametrize("people", [2, 3, 50])
+def test_own_pictures_count_for_less_the_more_people_there_are(people):
+    prior = Prior(2.0, floor=0.1)
+    near, far = (measured(USUAL, people, np.array([own])).threshold(0.01, prior, people) for own in (0.4, 0.8))
+    assert far / near == pytest.approx(2 ** (1 / (2 * people - 1)))

@@ -24,7 +24,7 @@ _STEPS = 8.0
 
 _NOISE_FRAMES = 8
 #: benches/calibration.py fits it.
-PRIOR = Prior(mean=1.14, deviation=0.085, unmeasured=0.65)
+PRIOR = Prior(mean=1.148, deviation=0.0885, floor=0.62)
 
 
 class UnitCurve(NamedTuple):

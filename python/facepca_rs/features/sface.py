@@ -1,6 +1,5 @@
 """SFace: a small pretrained embedding, for faces from photographs."""
 
-import math
 import os
 from typing import Any, NamedTuple, Self
 
@@ -27,8 +26,8 @@ _PLACES = (38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73
 FRAMING = Alignment(sface.SIDE, sface.SIDE, tuple(complex(x + 0.5, y + 0.5) for x, y in _PLACES), colour=True)
 #: A clear face's embedding is at least this long. Poor pictures give shorter ones, which are all rather alike.
 CLEAR_LENGTH = 11.0
-#: benches/calibration.py fits it. This network's ceiling holds where no impostor can be measured too.
-PRIOR = Prior(mean=0.674, deviation=0.0366, unmeasured=math.inf)
+#: benches/calibration.py fits it. Its ceiling holds where no impostor can be measured too, so the floor is above it.
+PRIOR = Prior(mean=0.674, deviation=0.0366, floor=0.674)
 
 
 def templates_of(embeddings: Array) -> Templates:

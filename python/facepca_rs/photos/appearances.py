@@ -123,7 +123,7 @@ class Watcher:
         least = min(view.flaw for view in track.views)
         views = [view for view in track.views if view.flaw <= least + TOO_POOR / 2]
         crops = Stack([view.crop for view in views], matcher.shape)
-        templates = (
+        templates = matcher.scorer.pooled(
             Templates.joined([view.template for view in views]) if self._follower is matcher else matcher.encode(crops)
         )
         candidates = np.unique(labels[matcher.nearest(templates)[1]])

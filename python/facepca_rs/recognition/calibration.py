@@ -4,7 +4,7 @@ A model puts the people it was fitted on far apart, so their distances say nothi
 Instead it is fitted again without some people, who then play the impostors.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -40,9 +40,10 @@ def measure(scorer: Scorer, prior: Prior, folds: Folds, slips: Slips | None = No
     slips = slips or look_alikes((fold[1:] for fold in by_person), scorer, measured, prior)
     if len(slips.pictures):
         measured = _impostors(by_person, scorer, np.c_[scorer.people[slips.pictures], slips.others])
-    if not len(measured.impostors):
-        measured = measured._replace(genuine=_genuine(folds, scorer))
-    return measured, slips
+    if len(measured.impostors):
+        whole = (fold._replace(learnt=np.full(len(scorer.people), True)) for fold in by_person)
+        return measured._replace(genuine=_genuine(whole, scorer)), slips
+    return measured._replace(genuine=_genuine(folds(scorer.distinct.originals), scorer)), slips
 
 
 def _precision(rounding: float) -> type:
@@ -67,10 +68,10 @@ def _impostors(by_person: list[Fold], scorer: Scorer, alike: Array) -> Calibrati
     return Calibration(count, gallery_people, scorer.rounding, near, apart, np.empty(0), np.empty(0, np.int64))
 
 
-def _genuine(folds: Folds, scorer: Scorer) -> Array:
+def _genuine(folds: Iterable[Fold], scorer: Scorer) -> Array:
     """How far pictures lie from their own person's others, in fits that leave those pictures out."""
     people, originals, nearest = scorer.people, scorer.distinct.originals, [np.empty(0)]
-    for learnt, probes, table in folds(originals):
+    for learnt, probes, table in folds:
         is_own_other = (people[probes, None] == people) & (originals[probes, None] != originals)
         nearest.append(table.min(axis=1, where=is_own_other & learnt, initial=np.inf))
     distances = np.concatenate(nearest)

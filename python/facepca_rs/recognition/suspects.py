@@ -38,9 +38,8 @@ def look_alikes(tables: Iterable[tuple[Array, Array]], scorer: Scorer, calibrati
     """
     prior, people = prior._replace(spread=max(prior.spread, USUAL_SPREAD)), scorer.people
     # Slips widen the measured spread, so the usual one alone is tried as well.
-    limit = max(
-        one.threshold(USUAL_RATE, prior, calibration.people) for one in (calibration, calibration._replace(people=0))
-    )
+    usual = calibration._replace(people=0, genuine=np.empty(0))
+    limit = max(one.threshold(USUAL_RATE, prior, calibration.people) for one in (calibration, usual))
     clearly_nearer = math.exp(-spreads_below_median(USUAL_RATE) * prior.spread)
     columns = np.unique(scorer.distinct.originals)
     columns = columns[np.argsort(people[columns], kind="stable")]

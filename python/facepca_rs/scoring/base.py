@@ -81,6 +81,10 @@ class Scorer(ABC):
         """How far each picture is from itself: 0 unless it is poor."""
         return np.zeros(len(templates))
 
+    def pooled(self, views: Templates) -> Templates:
+        """What stands for several views of one face."""
+        return views
+
     def ranking(self, table: Array) -> Array:
         """For a table of distances, the values by which people are put in order."""
         return table

@@ -34,5 +34,10 @@ class EmbeddingScorer(Scorer):
     def flaws(self, templates: Templates) -> Array:
         return np.asarray(1 - qualities(templates) ** 2)
 
+    def pooled(self, views: Templates) -> Templates:
+        """Their mean direction, in which each view's noise cancels. It is as good as they are on average."""
+        mean = views.in_own_units.mean(axis=0, keepdims=True)
+        return Templates(mean, np.square(mean, dtype=float).sum(axis=1) / qualities(views).mean() ** 2)
+
     def _plain_distances(self, templates: Templates) -> Array:
         return _core.distance_table(templates.vectors, templates.vectors, "cosine", 0)

@@ -9,9 +9,9 @@ from .._base.types import Array
 #: The default false-accept rate.
 USUAL_RATE = 0.01
 #: The usual spread of the logarithms of impostor distances, and how many people's measurements it counts as.
-USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.075, 4.0
+USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.075, 6.0
 #: That spread in a subspace of one dimension.
-LINE_SPREAD = 1.125
+LINE_SPREAD = 1.375
 #: Two pictures of one person count as one, if they are within this share of the distance between people.
 NEAR_COPY = 0.35
 
@@ -22,8 +22,8 @@ class Prior(NamedTuple):
     #: Of the normal curve that gives the ceiling, if the distance has a fixed scale.
     mean: float = math.inf
     deviation: float = 0.0
-    #: The threshold where there is no impostor to measure. This multiple of the median genuine distance may raise it.
-    unmeasured: float = 0.0
+    #: The least that genuine distances can make of a threshold, and the multiple of their median that counts.
+    floor: float = 0.0
     genuine_margin: float = 1.0
     #: The spread of the logarithms of impostor distances.
     spread: float = USUAL_SPREAD
@@ -51,7 +51,7 @@ class Calibration(NamedTuple):
     #: From impostors to the nearest template, and between pictures of two people.
     impostors: Array
     pairs: Array
-    #: Where there were no impostors: from pictures to their own person's nearest.
+    #: From pictures to their own person's nearest.
     genuine: Array
     #: The templates that seemed misfiled, from which the scorer learnt nothing.
     set_aside: Array
@@ -66,14 +66,16 @@ class Calibration(NamedTuple):
         return self._rule(self.pairs, rate, prior, prior.ceiling(rate, 1))
 
     def _rule(self, impostors: Array, rate: float, prior: Prior, ceiling: float) -> float:
+        genuine = _quantile(self.genuine, 0.5) if len(self.genuine) else 0
+        threshold = max(prior.floor, prior.genuine_margin * genuine)
         if len(impostors):
             median, spread = log_bulk(impostors, self.rounding)
             spread += (prior.spread - spread) * USUAL_SPREAD_WEIGHT / (USUAL_SPREAD_WEIGHT + self.people)
-            measured = math.exp(median - spreads_below_median(rate) * spread)
-        else:
-            genuine = _quantile(self.genuine, 0.5) if len(self.genuine) else 0
-            measured = max(prior.unmeasured, prior.genuine_margin * genuine)
-        return max(self.rounding, min(measured, ceiling))
+            # A person is compared with each other one both ways, and once with their own pictures. Features without
+            # a fixed scale have learnt those pictures, and so flatter them.
+            own = 1 / (2 * self.people - 1) if genuine and math.isfinite(ceiling) else 0
+            threshold = threshold**own * math.exp(median - spreads_below_median(rate) * spread) ** (1 - own)
+        return max(self.rounding, min(threshold, ceiling))
 
 
 def _quantile(ascending: Array, share: float) -> float:
