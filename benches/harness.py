@@ -43,6 +43,18 @@ def crops(count: int, height: int, width: int, seed: int = 0, shrink: int = 1) -
     return np.ascontiguousarray(windows[tuple(random.integers(0, end, count) for end in windows.shape[:3])])
 
 
+@functools.cache
+def photographs(count: int, side: int) -> Array:
+    """LFW in grey. Past the pictures at hand come their mirror images, and then both again, shifted."""
+    images = fp.load_faces(data_folder() / "photos/lfw", size=(side, side)).images
+    stack = np.empty((count, side, side), np.uint8)
+    for round_, start in enumerate(range(0, count, len(images))):
+        shift = round_ // 2 * side // 40
+        part = np.roll(images[: count - start, :, :: (-1) ** round_], (shift, -shift), (1, 2))
+        stack[start : start + len(part)] = part
+    return stack
+
+
 def timed(call: Callable[[], Any], budget: float = 0.6) -> tuple[float, Any]:
     """The median time of as many calls as fit the budget, and a result. Up to 3 s, at least three."""
     time.sleep(PAUSE)

@@ -91,3 +91,47 @@ def faiss_fit(images: Array, k: int) -> Array:
 
 def opencv_fit(images: Array, k: int) -> Array:
     return cv2.PCACompute(images.reshape(len(images), -1), mean=None, maxComponents=k)[1]
+
+
+def numpy_pursuit(rows: Array) -> Array:
+    """The low-rank part, by the same rounds as ours: through the Gram matrix, and in place."""
+    matrix, weight = rows.astype(float), max(rows.shape) ** -0.5
+    gram = matrix @ matrix.T
+    spectral, enough = np.sqrt(np.linalg.eigvalsh(gram)[-1]), 1e-14 * np.trace(gram)
+    threshold = spectral / 1.25
+    state = matrix * (1 + threshold / max(spectral, matrix.max() / weight))
+    low_rank, excess, is_last = np.empty_like(state), np.empty_like(state), False
+    while True:
+        values, vectors = np.linalg.eigh(state @ state.T)
+        kept = 1 - threshold / np.sqrt(np.maximum(values, threshold**2))
+        np.matmul(vectors * kept @ vectors.T, state, out=low_rank)
+        if is_last:
+            return low_rank
+        threshold /= 1.5
+        state -= low_rank
+        state *= 1 / 1.5
+        np.subtract(matrix, low_rank, out=excess)
+        excess += state
+        np.clip(excess, -weight * threshold, weight * threshold, out=excess)
+        state -= excess
+        is_last = np.vdot(state, state) <= enough
+        np.add(low_rank, excess, out=state)
+
+
+def numpy_l1(images: Array, k: int, dtype: type) -> Array:
+    """Kwak's iteration. The rows are never deflated, and only those whose sign changes are summed again."""
+    rows = centred(images, dtype).reshape(-1, images.shape[2])
+    scatter, across, found = (rows.T @ rows).astype(float), np.eye(rows.shape[1]), []
+    for _ in range(k):
+        is_negative = rows @ full_eigh(across @ scatter @ across, 1)[1][:, 0].astype(dtype) < 0
+        total = ((1 - 2 * is_negative.astype(dtype)) @ rows).astype(float)
+        while True:
+            direction = across @ total / np.linalg.norm(across @ total)
+            changed = np.flatnonzero((rows @ direction.astype(dtype) < 0) != is_negative)
+            if not len(changed):
+                break
+            total += np.where(is_negative[changed], 2.0, -2.0) @ rows[changed]
+            is_negative[changed] ^= True
+        found.append(direction)
+        across -= np.outer(direction, direction)
+    return np.array(found)

@@ -124,3 +124,22 @@ def test_pcanet_describes_a_lone_image_as_in_a_batch(drawn, n_filters):
             np.testing.assert_array_equal(np.concatenate(parts), describe(images))
     finally:
         fp.set_num_threads(None)
+
+
+@given(st.integers(2, 6), st.integers(2, 5), st.integers(2, 9), st.none() | st.integers(1, 2), st.integers(0, 2**32))
+def test_textbook_fisherfaces(people, each, side, first, seed):
+    images, labels = np.random.default_rng(seed).random((people * each, side, side)), np.arange(people).repeat(each)
+    model, expected = (kind(shrinkage=0, pca_components=first) for kind in (fp.Fisherfaces, reference.Fisherfaces))
+    features = model.fit_transform(images, labels)
+    residuals = features - features.reshape(people, each, -1).mean(axis=1)[labels]
+    assert_close(residuals.T @ residuals / (len(images) - 1), np.eye(model.n_components_), 1e-6)
+    assert_close(model.reconstruct(images), expected.fit(images, labels).reconstruct(images), 1e-6)
+    assert_close(model.transform(model.inverse_transform(features)), features, 1e-8)
+
+
+def test_textbook_fisherfaces_survive_copies_and_name_a_singular_scatter(drawn):
+    images = drawn.images[:40].copy()
+    images[1] = images[0]
+    assert fp.Fisherfaces(shrinkage=0).fit(images, drawn.labels[:40]).n_components_ == 4
+    with pytest.raises(ValueError, match=r"singular.*lower pca_components"):
+        fp.Fisherfaces(shrinkage=0, pca_components=37).fit(images, drawn.labels[:40])

@@ -14,6 +14,8 @@ import pytest
 from facepca_rs._base.estimator import Estimator
 from facepca_rs.features.base import Transformer
 from facepca_rs.features.decomposition import Decomposition
+from facepca_rs.features.face_space import FaceSpace
+from facepca_rs.features.streaming import Streaming
 from PIL import Image
 
 ROOT = Path(__file__).parent.parent
@@ -68,7 +70,13 @@ def test_links_lead_somewhere(page):
 
 API = (ROOT / "docs/api.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", API, re.M))
-SHARED = {"Every model": Estimator, "Every estimator": Transformer, "Every decomposition": Decomposition}
+SHARED = {
+    "Every model": Estimator,
+    "Every estimator": Transformer,
+    "Every decomposition": Decomposition,
+    "Every face space": FaceSpace,
+    "Every stream": Streaming,
+}
 
 
 def call_of(name, function):

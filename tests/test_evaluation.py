@@ -78,7 +78,7 @@ def test_protocols_split_as_they_say():
     assert all(np.bincount(people[~mask])[:4].tolist() == [2] * 4 for mask in masks("kfold:3"))
 
 
-@pytest.mark.parametrize("protocol", ["first", "first:0", "kfold:1", "last:3", "first:2.5", None, "first:8"])
+@pytest.mark.parametrize("protocol", ["first", "first:0", "kfold:1", "last:3", "first:2.5", 5, "first:8"])
 def test_a_bad_protocol_is_named(drawn, protocol):
     with pytest.raises(ValueError, match="protocol"):
         fp.evaluate(fp.FaceRecognizer(), drawn.images, drawn.labels, protocol)

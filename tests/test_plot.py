@@ -173,7 +173,7 @@ def test_a_notebook_can_show_a_figure(model):
 
 
 def test_bad_input_names_its_cause(drawn, model, result):
-    with pytest.raises(TypeError, match="Eigenfaces or Fisherfaces, got TwoDPCA"):
+    with pytest.raises(TypeError, match="Eigenfaces or Fisherfaces or RobustPCA, got TwoDPCA"):
         plot.eigenfaces(fp.TwoDPCA())
     with pytest.raises(fp.NotFittedError):
         plot.mean_face(fp.Eigenfaces())

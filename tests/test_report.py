@@ -98,7 +98,9 @@ def test_the_page_has_every_figure_and_the_summary(page, result):
     assert b'<meta name="generator" content="facepca_rs">' in page.encode()[:300]
     assert set(figures(page)) == DECOMPOSITION | {"cmc", "roc", "components", "misses-0", "misses-1", "confusion-0"}
     low, high = result.interval
-    assert f"plain first:1 18 {result.accuracy:.1%} {low:.1%} – {high:.1%} {result.eer:.1%} 0" in words(page)
+    rates = f"{result.accuracy:.1%} {low:.1%} – {high:.1%} {result.identification_rate:.1%} {result.eer:.1%}"
+    assert f"plain {result.components} euclidean first:1 18 {rates} 0" in words(page)
+    assert "Measured on cropped faces." in words(page)
 
 
 def test_the_page_refers_to_nothing_outside_itself(page):
@@ -140,9 +142,9 @@ def test_a_tiny_set_without_misses():
     assert "None: every trial found the right person" in words(page)
 
 
-def test_one_person_has_no_roc_curve():
-    faces = fp.synthetic_faces(1, 4, size=(8, 8))
-    page = render_report(faces, {"eigenfaces": evaluate(faces, "first:3")}, title="")
+def test_one_enrolled_person_has_no_roc_curve():
+    faces = fp.synthetic_faces(2, 4, size=(8, 8))
+    page = render_report(faces, {"eigenfaces": evaluate(faces, "open:3")}, title="")
     assert set(figures(page)) == DECOMPOSITION | {"cmc"}
 
 
@@ -150,8 +152,8 @@ def test_an_open_set_shows_what_became_of_strangers():
     faces = fp.synthetic_faces(16, 4, size=(16, 12))
     result = evaluate(faces, "open:3", repeats=1)
     text = words(render_report(faces, {"eigenfaces": result}, title=""))
-    assert "Identified Strangers named" in text
-    assert f"{result.eer:.1%} {result.identification_rate:.1%} {result.false_accept_rate:.1%}" in text
+    assert "Named EER Strangers named" in text
+    assert f"{result.identification_rate:.1%} {result.eer:.1%} {result.false_accept_rate:.1%}" in text
 
 
 def test_large_photographs_are_shrunk_and_need_no_evaluation():

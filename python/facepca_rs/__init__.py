@@ -10,6 +10,7 @@ from ._core import __version__
 from .features.eigenfaces import Eigenfaces
 from .features.fisherfaces import Fisherfaces
 from .features.pcanet import PCANet
+from .features.robust_pca import RobustPCA
 from .features.sface import SFace
 from .features.twodpca import TwoDPCA
 from .primitives import covariance, eigh, image_covariance, nearest
@@ -32,6 +33,7 @@ __all__ = [
     "PCANet",
     "PairEvaluation",
     "PhotoRecognizer",
+    "RobustPCA",
     "SFace",
     "Sighting",
     "Suspect",

@@ -32,6 +32,7 @@ __all__ = [
     "finish",
     "fit_eigenfaces",
     "fit_fisherfaces",
+    "fit_l1",
     "fit_pcanet",
     "fit_twodpca",
     "get_num_threads",
@@ -45,8 +46,8 @@ __all__ = [
     "pcanet_sizes",
     "pcanet_templates",
     "project",
-    "read_rows",
     "sandwich",
+    "separate",
     "set_num_threads",
     "solve_eigenfaces",
     "solve_twodpca",
@@ -104,9 +105,8 @@ def pcanet_templates(
     steps: float,
     out: Array,
 ) -> Array: ...
-def read_rows(
-    lines: Sequence[tuple[int, str]], delimiter: int, is_pixel: Sequence[bool]
-) -> tuple[Array, list[list[str]]]: ...
+def separate(rows: Array, weight: float) -> tuple[Array, Array, int]: ...
+def fit_l1(rows: Array, width: int, amount: Amount) -> tuple[Array, _Spectrum]: ...
 def warp(picture: Array, matrix: Sequence[Sequence[float]], shape: tuple[int, int]) -> Array: ...
 def byte_products(gallery: Array, queries: Array) -> Array: ...
 def paired_byte_products(a: Array, b: Array) -> Array: ...

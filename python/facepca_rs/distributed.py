@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 from ._base.estimator import clone
 from ._base.extras import needs_extra
 from ._base.types import Array
-from .features.decomposition import Decomposition
+from .features.streaming import Streaming
 
 with needs_extra("dask", "facepca_rs.distributed"):
     import dask.array
     from dask.delayed import delayed
 
-Model = TypeVar("Model", bound=Decomposition)
+Model = TypeVar("Model", bound=Streaming)
 
 #: Sums merged by one task. More would make fewer tasks, each holding more matrices.
 _FAN_IN = 4
@@ -24,7 +24,7 @@ def fit(model: Model, images: Any) -> Model:
     Each chunk's sums are made where the chunk is, and merged in a tree. The current
     ``distributed.Client`` runs the work if there is one, and Dask's local threads otherwise.
     """
-    if not isinstance(model, Decomposition):
+    if not isinstance(model, Streaming):
         raise TypeError(f"only Eigenfaces and TwoDPCA have sums that merge, got {model!r}")
     if not isinstance(images, dask.array.Array):
         raise TypeError(f"expected a Dask array, got {type(images).__name__}: use model.fit for other arrays")

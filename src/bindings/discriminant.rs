@@ -8,8 +8,8 @@ use super::call::detached;
 use super::source::Stack;
 use super::subspace::{SpectrumOut, return_spectrum};
 use crate::eigen::Amount;
+use crate::moments::ClassMeans;
 use crate::subspace::fisherfaces;
-use crate::subspace::within::ClassMeans;
 
 #[pyfunction]
 pub fn class_means(py: Python<'_>, stack: Stack, classes: Vec<usize>) -> PyResult<Table<'_>> {

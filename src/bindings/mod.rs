@@ -8,6 +8,7 @@ mod matching;
 mod moments;
 mod pcanet;
 mod pixels;
+mod robust;
 mod source;
 mod subspace;
 mod whitened;
@@ -31,7 +32,9 @@ mod _core {
     #[pymodule_export]
     use super::pcanet::{apply_pcanet, fit_pcanet, pcanet_sizes, pcanet_templates};
     #[pymodule_export]
-    use super::pixels::{read_rows, warp};
+    use super::pixels::warp;
+    #[pymodule_export]
+    use super::robust::{fit_l1, separate};
     #[pymodule_export]
     use super::source::as_bytes;
     #[pymodule_export]

@@ -2,9 +2,8 @@
 
 use numpy::{IntoPyArray, PyArray3, PyArrayMethods, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
 
-use super::arrays::{Table, slice, table};
+use super::arrays::slice;
 use super::call::detached;
 use crate::error::Error;
 use crate::pixels::{self, Affine, Picture};
@@ -26,17 +25,4 @@ pub fn warp<'py>(
         _ => Err(Error::Invalid("expected 1 or 3 channels".into())),
     })?;
     warped.into_pyarray(py).reshape([shape.0, shape.1, channels])
-}
-
-#[pyfunction]
-pub fn read_rows(
-    py: Python<'_>,
-    lines: Vec<(usize, PyBackedStr)>,
-    delimiter: u8,
-    is_pixel: Vec<bool>,
-) -> PyResult<(Table<'_>, Vec<Vec<String>>)> {
-    let lines: Vec<(usize, &str)> = lines.iter().map(|(number, line)| (*number, &**line)).collect();
-    let (values, others) = detached(py, || pixels::read_rows(&lines, delimiter, &is_pixel))?;
-    let size = values.len() / lines.len().max(1);
-    Ok((table(py, values, lines.len(), size)?, others))
 }

@@ -52,6 +52,11 @@ pub fn largest(lower: MatRef<f64>, count: usize) -> Result<Eigenpairs> {
     Ok(pairs)
 }
 
+/// The eigenpairs whose values exceed `floor`, and at least one.
+pub(crate) fn above(lower: MatRef<f64>, floor: f64) -> Result<Eigenpairs> {
+    dense::solve(lower, 1, |values| values.iter().position(|&value| value <= floor).map(|count| count.max(1)))
+}
+
 /// Fails unless the two triangles agree to within `tolerance` of the largest entry.
 pub fn ensure_symmetric(matrix: MatRef<f64>, tolerance: f64) -> Result<()> {
     let order = matrix.nrows();

@@ -1,9 +1,11 @@
 //! Means and second moments of images: accumulate, merge, finish.
 
+mod classes;
 mod gram;
 mod mean;
 mod sums;
 
+pub use classes::ClassMeans;
 pub use gram::gram;
 pub use mean::{mean, squared_lengths, standardizing_weights};
 pub use sums::{Lines, Sums};

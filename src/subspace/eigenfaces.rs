@@ -76,7 +76,7 @@ pub fn fit(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
 }
 
 /// A fit whose variances are good to the rounding of the largest.
-pub(super) fn fit_once(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
+fn fit_once(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
     let extent = source.extent();
     check(extent.count, extent.size, settings.wanted)?;
     let Some(route) = settings.route else {

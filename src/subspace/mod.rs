@@ -3,8 +3,9 @@
 mod deflation;
 pub mod eigenfaces;
 pub mod fisherfaces;
+pub mod l1;
 pub mod pcanet;
 pub mod probabilistic;
 pub mod projection;
+pub mod pursuit;
 pub mod twodpca;
-pub mod within;

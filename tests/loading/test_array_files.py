@@ -216,3 +216,80 @@ def test_quoted_and_spaced_cells(tmp_path, delimiter, ending):
     ]
     (tmp_path / "set.csv").write_text("\n".join(lines), "utf-8")
     assert_loads(tmp_path / "set.csv", names)
+
+
+@pytest.mark.parametrize("labels", [WHO, NAMES, np.repeat(["Person A", "Person B", "Lane, Ada"], 4)])
+@pytest.mark.parametrize(
+    ("top", "line"),
+    [
+        ("", "{label}\n\n"),
+        ("", "{label};\n"),
+        ("label,\n", "{label},\n,\n"),
+        ("Our faces, May 2031\n", "{label}\n"),
+        ("Our faces\n\nperson\n", "{label}\n"),
+        ("# a remark\n", "{label}\n"),
+        ("Our faces;\nfile;label\n", "{number}.png;{label}\n"),
+    ],
+)
+def test_files_of_labels_as_people_save_them(tmp_path, labels, top, line):
+    np.save(tmp_path / "images.npy", IMAGES)
+    lines = [line.format(label=f'"{label}"', number=number) for number, label in enumerate(labels)]
+    (tmp_path / "labels.csv").write_text(top + "".join(lines), "utf-8")
+    assert_loads(tmp_path / "images.npy", labels)
+
+
+@pytest.mark.parametrize("images", [IMAGES, IMAGES.transpose(1, 2, 0), ROWS, ROWS.T])
+@pytest.mark.parametrize("count", [13, 24, 30, 720])
+def test_a_wrong_count_of_labels_never_chooses_the_axis(tmp_path, images, count):
+    np.savez(tmp_path / "set.npz", images=images, labels=np.arange(count) // 3)
+    with pytest.raises(ValueError, match=f"{count} labels"):
+        fp.load_faces(tmp_path / "set.npz")
+
+
+@pytest.mark.parametrize("form", ["{},{}", '"{}";{}', "{1}\t[{0}]"])
+def test_pixels_in_one_cell(tmp_path, form):
+    between = ", " if "[" in form else " "
+    lines = [form.format(between.join(map(str, row)), name) for row, name in zip(ROWS, NAMES, strict=True)]
+    (tmp_path / "set.csv").write_text("\n".join(lines), "utf-8")
+    assert_loads(tmp_path / "set.csv", NAMES)
+
+
+def test_a_quoted_cell_may_hold_line_ends(tmp_path):
+    pd.DataFrame(ROWS).assign(label=NAMES, note="two\nlines").to_csv(tmp_path / "set.csv")
+    assert_loads(tmp_path / "set.csv", NAMES)
+
+
+def test_commas_that_may_mark_thousands_are_refused(tmp_path):
+    pd.DataFrame(ROWS * np.uint16(100)).map("{:,}".format).assign(label=WHO).to_csv(tmp_path / "set.csv")
+    with pytest.raises(ValueError, match="thousands or decimals"):
+        fp.load_faces(tmp_path / "set.csv")
+
+
+def test_a_damaged_first_row_is_no_title(tmp_path):
+    lines = pd.DataFrame(ROWS).assign(target=NAMES).to_csv(index=False, header=False).splitlines()
+    (tmp_path / "set.csv").write_text("\n".join([lines[0][:50], *lines[1:]]), "utf-8")
+    with pytest.raises(ValueError, match="line 2 has 721 cells"):
+        fp.load_faces(tmp_path / "set.csv")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".mat", ".npz", ".zip"])
+@pytest.mark.parametrize(
+    ("text", "what"),
+    [
+        ("\n<!doctype HTML><html>", "web page"),
+        ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        ('{"error": "quota"}', "JSON"),
+        ("404: Not Found", "error message"),
+    ],
+)
+def test_a_failed_download_is_named_whatever_its_suffix(tmp_path, suffix, text, what):
+    (tmp_path / f"set{suffix}").write_text(text)
+    with pytest.raises(ValueError, match=what):
+        fp.load_faces(tmp_path / f"set{suffix}")
+
+
+@pytest.mark.parametrize("block", [512, 4096])
+def test_hdf5_after_a_user_block(tmp_path, block):
+    with h5py.File(tmp_path / "set.h5", "w", userblock_size=block) as file:
+        file["images"], file["labels"] = IMAGES, WHO
+    assert_loads(tmp_path / "set.h5", WHO)

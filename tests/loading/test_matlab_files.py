@@ -104,7 +104,7 @@ def test_truncated_file(load, tmp_path, kept):
     load(fea=faces_like(20, 20), gnd=LABELS)
     path = tmp_path / "set.mat"
     path.write_bytes(path.read_bytes()[:kept])
-    with pytest.raises(ValueError, match=r"set\.mat: cannot read"):
+    with pytest.raises(ValueError, match=r"set\.mat: " + ("cannot read" if kept else "this is an empty file")):
         load_faces(path)
 
 

@@ -64,7 +64,8 @@ def test_labels(load, labels, expected):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no line names an image"),
+        ("", "an empty file"),
+        ("nothing", "no line names an image"),
         ("a/2.pgm\na/10.pgm", ":1: a path with no label"),
         ("a/2.pgm;1\na/10.pgm;", ":2: the label is empty"),
         ("a/2.pgm;1\na/10.pgm,1", ":2: expected a path and a label"),

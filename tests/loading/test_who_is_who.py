@@ -69,6 +69,8 @@ def test_one_plausible_reading(files, people):
         "WhatsApp Image 2020-01-01 at 10.00.00.jpeg",
         "9f86d081a.jpg|2c26b46bc.jpg",
         "staff1.jpg|staff2.jpg",
+        "20_0_170.jpg|20_1_171.jpg|21_0_172.jpg|20_0_173.jpg",
+        "staff/cover.jpg|staff/ada/1.jpg|staff/bob/1.jpg|guests/cover.jpg|guests/cy/1.jpg",
         "staff_1_01.jpg|staff_2_01.jpg",
         "m01.jpg|m02.jpg|f01.jpg",
         "Ada_1.jpg|ada_2.jpg",

@@ -53,8 +53,12 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
+def not_negative(name: str, value: Any) -> float:
+    return 0.0 if isinstance(value, Real) and not isinstance(value, bool) and value == 0 else positive(name, value)
+
+
 def distance(name: str, value: Any) -> float:
-    return float(value) if isinstance(value, Real) and value in (0, float("inf")) else positive(name, value)
+    return float(value) if isinstance(value, Real) and value == float("inf") else not_negative(name, value)
 
 
 def flag(name: str, value: Any) -> bool:
@@ -77,12 +81,12 @@ def float_type(value: Any) -> np.dtype[Any]:
     raise ValueError(f"dtype={value!r} must be float32, float64 or None")
 
 
-def amount(value: Any) -> Amount:
-    """``n_components`` as a count, a fraction of the variance or None."""
+def amount(value: Any, name: str = "n_components") -> Amount:
+    """A count of components, a fraction of the variance or None."""
     if value is None:
         return None
     if isinstance(value, (float, np.floating)):
-        return fraction("n_components", value)
+        return fraction(name, value)
     if isinstance(value, (int, Integral)):
-        return whole_number("n_components", value)
-    raise TypeError(f"n_components={value!r} must be a count, a fraction of the variance or None")
+        return whole_number(name, value)
+    raise TypeError(f"{name}={value!r} must be a count, a fraction of the variance or None")

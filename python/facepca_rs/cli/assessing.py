@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from .. import jobs
+from ..evaluation.display import results_table
 from ..recognition.methods import all_method_names
 from . import options, terminal
 
 if TYPE_CHECKING:
     from ..jobs.assessment import Assessment
+    from ..jobs.data import Methods
 
 
 @options.with_recipe
@@ -19,6 +21,7 @@ def evaluate(
     recipe: options.Recipe,
     methods: options.Methods = None,
     protocol: options.Protocol = None,
+    test: options.Test = None,
     repeats: options.Repeats = 10,
     seed: options.Seed = 0,
     size: options.Size = None,
@@ -37,8 +40,8 @@ def evaluate(
     """Measure the accuracy of one or more methods on pictures that they were not trained on."""
     chosen = recipe.methods(methods)
     reading: dict[str, Any] = {"size": options.parse_size(size), "photos": photos, "scores": scores}
-    if pairs and (protocol or person or pairs[2:]):
-        raise BadParameter("give one list or two, and neither --protocol nor --person", param_hint="--pairs")
+    if pairs and (protocol or test or person or pairs[2:]):
+        raise BadParameter("give one list or two, and none of --protocol, --test and --person", param_hint="--pairs")
     with terminal.progress_bar():
         if pairs:
             found = jobs.assess_pairs(data, pairs, chosen, **reading)
@@ -47,6 +50,7 @@ def evaluate(
                 data,
                 chosen,
                 protocol,
+                test=test,
                 person=person,
                 repeats=repeats,
                 seed=seed,
@@ -63,6 +67,7 @@ def report(
     recipe: options.Recipe,
     methods: options.Methods = None,
     protocol: options.Protocol = None,
+    test: options.Test = None,
     repeats: options.Repeats = 3,
     seed: options.Seed = 0,
     size: options.Size = None,
@@ -71,13 +76,13 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Write one self-contained HTML page of a data set's eigenfaces, accuracy and misses."""
-    chosen = recipe.methods(methods, all_method_names) if methods or recipe != options.Recipe() else None
     with terminal.progress_bar():
         found = jobs.write_report(
             data,
             output,
-            chosen,
+            _unless_default(recipe, methods),
             protocol,
+            test=test,
             size=options.parse_size(size),
             person=person,
             photos=photos,
@@ -87,13 +92,16 @@ def report(
     _show(found, as_json)
 
 
+@options.with_recipe
 def demo(
+    recipe: options.Recipe,
     data: Annotated[
         Path | None, Argument(metavar="DATA", help="A real data set to use instead of the drawn one.")
     ] = None,
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The folder to write into.")] = Path(
         "facepca-demo"
     ),
+    methods: options.Methods = None,
     size: options.Size = None,
     person: options.Person = None,
     photos: options.Photos = None,
@@ -101,10 +109,16 @@ def demo(
 ) -> None:
     """Compare the methods on synthetic faces, and write their pictures and a report."""
     with terminal.progress_bar():
-        found = jobs.write_demo(data, output, size=options.parse_size(size), person=person, photos=photos)
+        found = jobs.write_demo(
+            data, output, _unless_default(recipe, methods), size=options.parse_size(size), person=person, photos=photos
+        )
     if not as_json:
         terminal.say(found.facts["title"])
     _show(found, as_json)
+
+
+def _unless_default(recipe: options.Recipe, methods: list[str] | None) -> "Methods | None":
+    return recipe.methods(methods, all_method_names) if methods or recipe != options.Recipe() else None
 
 
 def _show(found: "Assessment", as_json: bool) -> None:
@@ -113,35 +127,9 @@ def _show(found: "Assessment", as_json: bool) -> None:
         files = {"files": list(map(str, written))} if written else {}
         return terminal.show_json((summaries[0] if summaries else {}) | found.facts | {"results": summaries} | files)
 
-    def percent(share: float | None) -> str:
-        return "" if share is None else f"{100 * share:.2f} %"
-
-    def span(ends: tuple[float, float] | None) -> str:
-        return f"{100 * ends[0]:.1f}-{100 * ends[1]:.1f}" if ends else ""
-
     terminal.say_read(found.facts)
     if summaries:
-        shares = {
-            "Accuracy": "accuracy",
-            "EER": "eer",
-            "Identified": "identification_rate",
-            "Strangers named": "false_accept_rate",
-        }
-        shares = {heading: key for heading, key in shares.items() if summaries[0].get(key) is not None}
-        terminal.show_table(
-            ["Method", "Protocol", *shares, "Accuracy, 95 % interval", "EER, 95 % interval", "Trials"],
-            (
-                [
-                    row["method"],
-                    row["protocol"],
-                    *(percent(row[key]) for key in shares.values()),
-                    span(row["interval"]),
-                    span(row["eer_interval"]),
-                    row["trials"],
-                ]
-                for row in summaries
-            ),
-        )
+        terminal.show_table(*results_table(summaries))
         for row in summaries[1:]:
             difference, (low, high), p_value, *_ = row["against_first"].values()
             terminal.say(

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from .. import jobs
 from .._base.notes import listed
@@ -14,13 +14,18 @@ from . import options, terminal
 _MOST_LISTED = 50
 
 
+@options.with_recipe
 def reconstruct(
     source: Annotated[
         Path,
-        Argument(metavar="MODEL", help="An eigenfaces or 2DPCA model, or a data set to fit eigenfaces on."),
+        Argument(metavar="MODEL", help="A model that can rebuild pictures, or pictures to fit one on."),
     ],
     images: options.Pictures,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The PNG file to write.")],
+    recipe: options.FeatureRecipe,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="What to fit on pictures: eigenfaces by default.")
+    ] = None,
     components: Annotated[
         list[str] | None,
         Option(
@@ -31,14 +36,29 @@ def reconstruct(
     size: options.Size = None,
     person: options.Person = None,
     photos: options.FindFaces = False,
-    color: Annotated[bool, Option("--color", help="Fit the eigenfaces of a data set in colour.")] = False,
+    color: Annotated[bool, Option("--color", help="Fit on the pictures in colour.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild pictures from a few components, and write each beside its original."""
     amounts = [options.parse_components(text) for texts in components or [] for text in texts.split(",")] or [None]
+    features = None
+    if method or recipe != options.FeatureRecipe():
+        features, *others = recipe.features([method or "eigenfaces"]).values()
+        if others:
+            raise BadParameter("give one method", param_hint="--method")
+        # The columns' amounts decide, and not the share that suits recognition.
+        features.set_params(**dict.fromkeys(features.get_params().keys() & {"n_components"}))
     with terminal.progress_bar():
         errors = jobs.reconstruct_files(
-            source, images, output, amounts, size=options.parse_size(size), person=person, photos=photos, color=color
+            source,
+            images,
+            output,
+            amounts,
+            features=features,
+            size=options.parse_size(size),
+            person=person,
+            photos=photos,
+            color=color,
         )
     if as_json:
         return terminal.show_json(

@@ -4,7 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +12,7 @@ from typer import Argument, BadParameter, Option
 
 from .._base.checks import fraction
 from .._base.types import Amount
+from ..features.base import Transformer
 from ..pictures.decoding import checked_size
 from ..primitives import METRICS
 from ..recognition.methods import METHODS, make_features, usual_method
@@ -42,6 +43,13 @@ Side = Annotated[str | None, Option(metavar="SIDE", help="For 2dpca: right, left
 Whiten = Annotated[bool, Option("--whiten", help="For eigenfaces: scale the features to unit variance.")]
 Standardize = Annotated[bool, Option("--standardize", help="For eigenfaces: divide each centred image by its spread.")]
 Skip = Annotated[int, Option(metavar="COUNT", help="For eigenfaces: drop this many leading components.")]
+Norm = Annotated[str | None, Option(metavar="l2|l1", help="For 2dpca and 2d2pca: l1 gives outliers less say.")]
+MaxIter = Annotated[int | None, Option(metavar="COUNT", help="For 2d2pca: fit the two sides to each other so often.")]
+Shrinkage = Annotated[float | None, Option(metavar="SHARE", help="For fisherfaces: 0 gives the textbook method.")]
+PcaComponents = Annotated[
+    str | None, Option(metavar="AMOUNT", help="For fisherfaces: first keep only so many eigenfaces.")
+]
+Sparsity = Annotated[float | None, Option(metavar="WEIGHT", help="For robustpca: the weight of the sparse part.")]
 Average = Annotated[bool, Option("--average-per-person", help="Fit on, and enrol, each person's mean image.")]
 Rate = Annotated[
     str, Option(metavar="RATE", help="The share of strangers that may be named, or 'none' to reject nobody.")
@@ -67,6 +75,10 @@ Protocol = Annotated[
         help="first:P, random:P, open:P, kfold:K or loo. By default first:5, or fewer if pictures are few.",
     ),
 ]
+Test = Annotated[
+    Path | None,
+    Option(metavar="DATA", help="Train on DATA, and test on this set. Its other people are the strangers."),
+]
 Repeats = Annotated[int, Option(metavar="COUNT", help="How many random splits are drawn, if the protocol draws any.")]
 Seed = Annotated[int, Option(metavar="NUMBER", help="The seed of those draws.")]
 KeepDuplicates = Annotated[
@@ -87,23 +99,53 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
     return checked_size(size)
 
 
-def parse_components(text: str) -> Amount | tuple[int, int]:
+def parse_components(text: str, option: str = "--components") -> Amount | tuple[int, int]:
     try:
         return parse_pair(text) or (int(text) if text.strip().lstrip("+-").isdecimal() else float(text))
     except ValueError:
-        raise BadParameter(f"{text!r} is not a count, a fraction or PxQ", param_hint="--components") from None
+        raise BadParameter(f"{text!r} is not a count, a fraction or PxQ", param_hint=option) from None
 
 
 @dataclass
-class Recipe:
-    """What the options say about a recognizer."""
+class FeatureRecipe:
+    """What the options say about features. Each is the parameter of that name."""
 
     components: Components = None
-    metric: Metric = None
     side: Side = None
+    norm: Norm = None
+    max_iter: MaxIter = None
     whiten: Whiten = False
     standardize: Standardize = False
     skip: Skip = 0
+    shrinkage: Shrinkage = None
+    pca_components: PcaComponents = None
+    sparsity: Sparsity = None
+
+    def features(self, methods: list[str]) -> dict[str, Transformer[Any]]:
+        """One for each method. An option goes to the methods that have it, and one must."""
+        names = [name.strip() for text in methods for name in text.split(",")]
+        if unknown := [name for name in names if name not in METHODS]:
+            raise BadParameter(f"{unknown[0]!r} is not one of {', '.join(METHODS)}", param_hint="--method")
+        features = {name: make_features(name) for name in names}
+        for field in fields(FeatureRecipe):
+            if (value := getattr(self, field.name)) == field.default:
+                continue
+            option = f"--{field.name.replace('_', '-')}"
+            parameter = "n_components" if field.name == "components" else field.name
+            if not (takers := [one for one in features.values() if parameter in one.get_params()]):
+                raise BadParameter(
+                    f"{' and '.join(features)} has no such setting: choose another --method", param_hint=option
+                )
+            for one in takers:
+                one.set_params(**{parameter: parse_components(value, option) if "components" in option else value})
+        return features
+
+
+@dataclass
+class Recipe(FeatureRecipe):
+    """What the options say about a recognizer."""
+
+    metric: Metric = None
     average_per_person: Average = False
     false_accept_rate: Rate = "0.01"
 
@@ -117,29 +159,7 @@ class Recipe:
         return lambda photographs: self._recognizers(given or usual(photographs))
 
     def _recognizers(self, methods: list[str]) -> dict[str, FaceRecognizer]:
-        """One for each method. An option goes to the methods that have it, and one must."""
-        names = [name.strip() for text in methods for name in text.split(",")]
-        if unknown := [name for name in names if name not in METHODS]:
-            raise BadParameter(f"{unknown[0]!r} is not one of {', '.join(METHODS)}", param_hint="--method")
-        features = {name: make_features(name) for name in names}
-        components = None if self.components is None else parse_components(self.components)
-        given = {
-            "components": components,
-            "side": self.side,
-            "whiten": self.whiten or None,
-            "standardize": self.standardize or None,
-            "skip": self.skip or None,
-        }
-        for option, value in given.items():
-            parameter = "n_components" if option == "components" else option
-            takers = [estimator for estimator in features.values() if parameter in estimator.get_params()]
-            if value is not None and not takers:
-                raise BadParameter(
-                    f"{' and '.join(features)} has no such setting: choose another --method",
-                    param_hint=f"--{option}",
-                )
-            for estimator in takers if value is not None else []:
-                estimator.set_params(**{parameter: value})
+        features = self.features(methods)
         try:
             rate = None if self.false_accept_rate.lower() == "none" else fraction("rate", float(self.false_accept_rate))
         except ValueError:
@@ -155,13 +175,14 @@ class Recipe:
 
 
 def with_recipe(command: Callable[..., None]) -> Callable[..., None]:
-    """In place of a command's parameter ``recipe``, gives it each option of ``Recipe`` that it lacks."""
+    """In place of a command's parameter ``recipe``, gives it each option of that recipe that it lacks."""
     own_parameters = inspect.signature(command).parameters
-    options = {name: one for name, one in inspect.signature(Recipe).parameters.items() if name not in own_parameters}
+    kind = own_parameters["recipe"].annotation
+    options = {name: one for name, one in inspect.signature(kind).parameters.items() if name not in own_parameters}
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        recipe = Recipe(**{name: given.pop(name) for name in options})
+        recipe = kind(**{name: given.pop(name) for name in options})
         command(recipe=recipe, **given)
 
     parameters = [

@@ -1,11 +1,12 @@
 """The command that tabulates accuracy by training size and components."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import BadParameter, Option
 
 from .. import jobs
+from ..evaluation.display import results_table
 from . import options, terminal
 
 _MOST_VALUES = 10_000
@@ -25,6 +26,7 @@ def sweep(
     protocol: Annotated[
         str, Option(metavar="first|random", help="Train on each person's first, or on random, pictures.")
     ] = "first",
+    test: options.Test = None,
     best: Annotated[bool, Option("--best", help="Show only the most accurate count of each method and size.")] = False,
     keep_duplicates: options.KeepDuplicates = False,
     repeats: options.Repeats = 10,
@@ -45,6 +47,7 @@ def sweep(
             size=options.parse_size(size),
             person=person,
             photos=photos,
+            test=test,
             components=counts,
             protocol=protocol,
             repeats=repeats,
@@ -62,15 +65,7 @@ def sweep(
     if as_json:
         return terminal.show_json(facts | {"results": [row._asdict() for row in rows]})
     terminal.say_read(facts)
-    columns = ["Method", "Pictures", "Components", "Metric", "Accuracy", "Spread", "Fit", "Matching"]
-    return terminal.show_table(columns, map(_cells, rows))
-
-
-def _cells(row: Any) -> list[object]:
-    components = "x".join(map(str, row.components)) if isinstance(row.components, tuple) else row.components or ""
-    spread = "" if row.spread is None else f"{100 * row.spread:.1f}"
-    times = (f"{1000 * seconds:,.1f} ms" for seconds in (row.fit_seconds, row.match_seconds))
-    return [row.method, row.pictures, components, row.metric, f"{100 * row.accuracy:.1f} %", spread, *times]
+    return terminal.show_table(*results_table([row._asdict() for row in rows]))
 
 
 def _numbers(text: str, option: str) -> list[int]:

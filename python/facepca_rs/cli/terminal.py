@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 
 from .._base.notes import harmless
 from .._base.progress import progress
+from .._base.tables import Table
 
 _OPTIONS = {
     "size=(height, width)": "--size HEIGHTxWIDTH",
@@ -44,11 +46,8 @@ def counted_people(count: int) -> str:
 
 
 def say_read(counts: dict[str, Any]) -> None:
-    kind = "photographs, in which the faces were first found and aligned" if counts["photographs"] else "cropped faces"
-    read = (
-        f"Read {counts['pictures']} picture(s) of {counted_people(counts['people'])}" if "people" in counts else "Read"
-    )
-    say(f"{read}, as {kind}")
+    if "people" in counts:
+        say(f"Read {counts['pictures']} picture(s) of {counted_people(counts['people'])}")
 
 
 def say(message: str) -> None:
@@ -78,26 +77,10 @@ def show_json_list(items: Iterable[Any]) -> None:
         print("[]")
 
 
-def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    table = Table(
-        *(Column(name, overflow="fold") for name in columns),
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        pad_edge=False,
-        show_header=any(columns),
-    )
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], notes: Sequence[str] = ()) -> None:
+    table = Table(columns, [list(map(printable, row)) for row in rows], list(map(printable, notes)))
     # In a pipe, a row stays on one line.
-    console = Console(width=None if sys.stdout.isatty() else 100_000)
-    with console.capture() as drawn:
-        console.print(table)
-    print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")
+    print(table.text(shutil.get_terminal_size().columns) if sys.stdout.isatty() else table.text())
 
 
 @contextmanager

@@ -107,13 +107,24 @@ def load_faces(
     size = checked_size(size)
     if finder is not None and not find_faces:
         raise ValueError("a finder is used only with find_faces=True")
-    if flag("color", color) and find_faces:
-        raise ValueError("aligned faces are grey: give color=True or find_faces=True, not both")
     with open_data_set(path, person) as data:
-        if not flag("find_faces", find_faces):
-            return cropped_faces(data, size, lazy, color)
-        alignment = GREY_CROP.sized(size)
-        return subject_faces(data, survey(data.paths, data.jobs(data.paths), finder, [alignment]), alignment)
+        return faces_of(data, size, lazy, flag("color", color), flag("find_faces", find_faces), finder)
+
+
+def faces_of(
+    data: DataSet,
+    size: Size | None,
+    lazy: bool = False,
+    color: bool = False,
+    find_faces: bool = False,
+    finder: Finder = None,
+) -> Faces[Any]:
+    if not find_faces:
+        return cropped_faces(data, size, lazy, color)
+    if color:
+        raise ValueError("aligned faces are grey: give color=True or find_faces=True, not both")
+    alignment = GREY_CROP.sized(size)
+    return subject_faces(data, survey(data.paths, data.jobs(data.paths), finder, [alignment]), alignment)
 
 
 def cropped_faces(data: DataSet, size: Size | None, lazy: bool = False, color: bool = False) -> Faces[Any]:

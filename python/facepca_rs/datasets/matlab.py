@@ -24,7 +24,7 @@ def _reading(path: Path) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def matlab_variables(path: Path) -> Iterator[Variables]:
+def matlab_variables(path: Path, is_matlab: bool) -> Iterator[Variables]:
     with needs_extra("mat", "Reading MATLAB and HDF5 files"):
         import h5py
         import scipy.io  # noqa: F401
@@ -38,7 +38,7 @@ def matlab_variables(path: Path) -> Iterator[Variables]:
         file = h5py.File(path, "r")
     with file:
         with _reading(path):
-            variables = dict(_hdf5(path, file, is_matlab=path.suffix.lower() == ".mat" or file.userblock_size == 512))
+            variables = dict(_hdf5(path, file, is_matlab))
         yield variables
 
 

@@ -12,8 +12,6 @@ import numpy as np
 from .._base.errors import blaming
 from .._base.types import Array
 from .arrays import UNREADABLE, Variable, Variables
-from .lists import read_text
-from .written_labels import checked_labels, named_as_labels, tidied
 
 
 def _reading(path: Path) -> AbstractContextManager[None]:
@@ -43,45 +41,10 @@ def npz_variables(path: Path) -> Iterator[Variables]:
         yield variables
 
 
-def _npy(path: Path) -> Variable:
+def npy_variable(path: Path) -> Variable:
     def read() -> Array:
         with _reading(path):
             return np.asarray(np.load(path))
 
     with _reading(path), path.open("rb") as file:
         return _described(file, partial(read))
-
-
-@contextmanager
-def npy_variables(path: Path) -> Iterator[Variables]:
-    yield {path.stem: _npy(path)} | labels_beside(path)
-
-
-def labels_beside(path: Path) -> Variables:
-    """The files beside this one that are named as labels are: vectors, or text with one label a line."""
-    variables: Variables = {}
-    for other in sorted(path.parent.iterdir()):
-        if other == path or not named_as_labels([other.stem]) or not other.is_file():
-            continue
-        name = other.stem if other.stem not in (path.stem, *variables) else other.name
-        if other.suffix.lower() == ".npy" and len((variable := _npy(other)).sides) < 2:
-            variables[name] = variable
-        elif other.suffix.lower() in (".txt", ".csv"):
-            variables[name] = _column(other)
-    if not variables:
-        raise ValueError(f"{path}: no labels; put a file labels.npy or labels.txt beside it, with one for each picture")
-    return variables
-
-
-def _column(path: Path) -> Variable:
-    lines = [tidied(line).strip('"') for line in read_text(path).strip().split("\n")]
-    # pandas heads an unnamed column 0, and writes a column of row numbers before it.
-    if lines[0].startswith(","):
-        lines = [line.partition(",")[2].strip('"') for line in lines[1:]]
-    elif lines[0].isalpha() and named_as_labels(lines[:1]):
-        lines = lines[1:]
-    if any(mark in line for line in lines for mark in ",;"):
-        return UNREADABLE
-    with blaming(path):
-        labels = checked_labels(lines, [f"picture {number + 1}" for number in range(len(lines))])
-    return Variable.of(np.array(labels))

@@ -1,17 +1,15 @@
 """Lists of pairs of pictures: LFW's, and plain lines of path, path, same."""
 
-import csv
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from .._base import limits
 from .._base.errors import blaming
 from .._base.types import Array
 from ..pictures.formats import IMAGE_SUFFIXES, has_image_suffix
-from .lists import is_file, read_text
+from .lists import is_file
+from .tables import DELIMITERS, Table
 from .written_labels import words_of
 
 #: Copies of a large set often lack a picture or two. More than this share means a wrong folder.
@@ -36,21 +34,15 @@ class Pairs(NamedTuple):
 
 def read_pairs(file: Path, folder: Path | None) -> Pairs:
     """Pictures are looked for in ``folder``, or else beside the list and in the folders there."""
-    limits.check_file_size(str(file), file.stat().st_size)
-    lines = [
-        (at, line) for at, line in enumerate(read_text(file).split("\n"), 1) if re.match(r'[\s;,|"]*[^\s;,|"#]', line)
-    ]
+    table = Table.of(file, lambda cells: bool(_entry(list(filter(None, cells)))) or len(_files(cells)) == 2)
     stated: list[int] = []
     pictures: list[tuple[str, str]] = []
     same: list[bool] = []
     answers_at: list[int] = []
-    for number, line in lines:
-        with blaming(f"{file}:{number}", caught=(ValueError, csv.Error)):
-            delimiter = next((mark for mark in "\t;,|" if line.count(mark) >= 1), " ")
-            row = [
-                cell.strip() for cell in next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
-            ]
-            cells, files = list(filter(None, row)), list(filter(has_image_suffix, row))
+    for line in (line for line in table.rows() if not line.text.lstrip(DELIMITERS + '"').startswith("#")):
+        row = table.cells(line)
+        with blaming(table.place(line)):
+            cells, files = list(filter(None, row)), _files(row)
             if len(files) == 2:
                 # A table may have its columns in any order, and others beside them.
                 cells = files + (
@@ -79,6 +71,10 @@ def read_pairs(file: Path, folder: Path | None) -> Pairs:
     people = {path: person for path, (_, person) in zip(paths, pictures, strict=True) if person}
     folds = stated[0] if len(stated) == 2 and stated[0] > 1 else None
     return Pairs(paths[::2], paths[1::2], np.array(same), folds, people, absent)
+
+
+def _files(cells: list[str]) -> list[str]:
+    return list(filter(has_image_suffix, cells))
 
 
 def _entry(cells: list[str]) -> tuple[list[tuple[str, str]], bool] | None:

@@ -1,79 +1,137 @@
-"""CSV tables with one picture a row: its pixels, and a label before or after them."""
+"""CSV tables with one picture a row: its pixels, in cells of their own or all in one, and a label beside them."""
 
-import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, compress, dropwhile
 from pathlib import Path
 
 import numpy as np
 
-from .. import _core
-from .._base import limits
+from .._base import progress
 from .._base.errors import blaming
 from .._base.types import Array
 from .arrays import Variable, Variables
-from .lists import read_text
-from .numpy_files import labels_beside
-from .written_labels import checked_labels, named_as_labels, tidied
+from .label_files import label_columns, labels_beside
+from .tables import Row, Table
 
-#: A line of a list has a few cells. One of this many holds a picture.
-_FEWEST_CELLS = 36
+#: A line of a list has a few numbers. One of this many holds a picture.
+_FEWEST_PIXELS = 36
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _PIXEL_HEADING = re.compile(r"(?!Unnamed)\D*\d+(\D+\d+)?\D?")
+#: A comma that cannot be one between thousands.
+_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:0?|\d{4,}),\d|,(?!\d{3}(?!\d))")
 
 
-def delimiter_of(opening: str) -> str | None:
-    """The delimiter, if this text starts as a table of pixels does."""
-    for line in opening.split("\n", 20)[:20]:
-        for delimiter in "\t;,| ":
-            if sum(map(bool, map(_NUMBER.fullmatch, line.replace('"', "").split(delimiter, 999)))) >= _FEWEST_CELLS:
-                return delimiter
-    return None
+def pixel_table(file: Path) -> Table | None:
+    """If this text starts as a table of pixels does."""
+    table = Table.of(file, lambda cells: _has_many_numbers(cells) or (len(cells) > 1 and any(map(_is_picture, cells))))
+    return table if table.score else None
+
+
+def _has_many_numbers(cells: list[str]) -> bool:
+    return sum(map(bool, map(_NUMBER.fullmatch, cells[: 3 * _FEWEST_PIXELS]))) >= _FEWEST_PIXELS
+
+
+def _is_picture(cell: str) -> bool:
+    return _has_many_numbers(_unpacked(cell[:2000]).split()[:_FEWEST_PIXELS])
+
+
+def _unpacked(cell: str) -> str:
+    """Pixels in one cell are parted by spaces, or are a list as Python prints it."""
+    return cell.strip("[] ").replace(", ", " ") if cell.startswith("[") else cell
 
 
 @contextmanager
-def table_variables(path: Path) -> Iterator[Variables]:
-    limits.check_file_size(str(path), path.stat().st_size)
-    text = read_text(path)
-    delimiter = delimiter_of(text) or ","
-    # Spreadsheets write an empty row as bare delimiters.
-    lines = [
-        (number, line.strip(" ")) for number, line in enumerate(text.split("\n"), 1) if re.search(r'[^\s;,|"]', line)
-    ]
-    del text
+def table_variables(table: Table, is_labelled: bool) -> Iterator[Variables]:
+    header, is_pixel, rows = _layout(table)
+    reader = _Reader(table, is_pixel)
+    pixels = reader.read(rows)
+    with blaming(table.file):
+        labels = label_columns(list(compress(header, reader.is_other)), reader.others, reader.numbers)
+    if not labels and (edge := _label_edge(pixels)) is not None:
+        labels, pixels = {"labels": Variable.of(pixels[:, edge])}, np.delete(pixels, edge, axis=1)
+    yield {"images": Variable.of(pixels)} | (
+        labels or (labels_beside(table.file, [len(pixels)]) if is_labelled else {})
+    )
 
-    def cells(line: str) -> list[str]:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
-    with blaming(path, caught=(ValueError, csv.Error)):
-        start = next((at for at, line in enumerate(lines) if sum(map(bool, cells(line[1]))) >= _FEWEST_CELLS), 0)
-        header = cells(lines[start][1])
-        has_header = _is_header(header)
-        lines = lines[start + has_header :]
-        if not lines:
-            raise ValueError("it has a header, but no rows")
-        is_pixel = [bool((_PIXEL_HEADING if has_header else _NUMBER).fullmatch(cell.strip())) for cell in header]
-        pixels, texts = _core.read_rows(lines, ord(delimiter), is_pixel)
-        columns = (column for column, holds_pixels in enumerate(is_pixel) if not holds_pixels)
-        others = {column: [tidied(row[at]) for row in texts] for at, column in enumerate(columns)}
+def _layout(table: Table) -> tuple[list[str], list[bool], Iterator[Row]]:
+    """Each column's heading, whether it holds pixels, and the rows below the title and the header."""
+    above: list[str] = []
 
-        # A column of row numbers, or an empty one, is nobody's label.
-        counting = [list(map(str, range(first, len(lines) + first))) for first in (0, 1)]
-        others = {column: found for column, found in others.items() if any(found) and found not in counting}
-        names = [header[column].strip() if has_header else f"column {column + 1}" for column in others]
-        chosen = named_as_labels(names) or range(len(names))
-        places = [f"line {number}" for number, _ in lines]
-        labels = {names[at]: np.array(checked_labels(list(others.values())[at], places)) for at in chosen}
-        if not labels and (edge := _label_edge(pixels)) is not None:
-            labels, pixels = {"labels": pixels[:, edge]}, np.delete(pixels, edge, axis=1)
-    variables = {name: Variable.of(values) for name, values in labels.items()}
-    yield {"images": Variable.of(pixels)} | (variables or labels_beside(path))
+    def is_title(row: Row) -> bool:
+        cells = list(filter(None, table.cells(row)))
+        # A row of a few numbers is a damaged picture.
+        if len(cells) >= _FEWEST_PIXELS or any(map(_is_picture, cells)) or (cells[2:] and not _is_header(cells)):
+            return False
+        above[:] = table.cells(row)
+        return True
+
+    rows = dropwhile(is_title, table.rows())
+    cells = table.cells(first := next(rows))
+    numbered = [f"column {number + 1}" for number in range(len(cells))]
+    if any(is_pixel := list(map(_is_picture, cells))):
+        return above if len(above) == len(cells) else numbered, is_pixel, chain([first], rows)
+    if _is_header(cells):
+        return cells, [bool(_PIXEL_HEADING.fullmatch(cell)) for cell in cells], rows
+    return numbered, [bool(_NUMBER.fullmatch(cell)) for cell in cells], chain([first], rows)
+
+
+class _Reader:
+    """NumPy parses the pixels, and the other cells are kept as they pass."""
+
+    def __init__(self, table: Table, is_pixel: list[bool]) -> None:
+        self._table, self._is_pixel, self.is_other = table, is_pixel, [not holds for holds in is_pixel]
+        self.others: list[list[str]] = []
+        self.numbers: list[int] = []
+        self._last = ""
+        #: The first line that has a comma in a number, and whether any such comma must be a decimal one.
+        self._comma_at, self._has_decimal_commas = 0, False
+
+    def read(self, rows: Iterator[Row]) -> Array:
+        texts = self._texts(rows)
+        if not any(self._is_pixel) or (first := next(texts, None)) is None:
+            raise ValueError(f"{self._table.file}: it has a header, but no rows of pixels")
+        try:
+            pixels = np.loadtxt(chain([first], texts), ndmin=2, comments=None)
+        except ValueError as error:
+            if str(error).startswith(str(self._table.file)):
+                raise
+            words, place = self._last.split(), f"{self._table.file}: line {self.numbers[-1]}"
+            if wrong := [word for word in words if not _NUMBER.fullmatch(word)]:
+                raise ValueError(f"{place}: could not convert {wrong[0][:40]!r} to a number") from None
+            raise ValueError(f"{place} has {len(words)} pixels, and the first row has {len(first.split())}") from None
+        if self._comma_at and not self._has_decimal_commas:
+            raise ValueError(
+                f"{self._table.file}: line {self._comma_at}: its commas, as in 5,911, could mark thousands or "
+                "decimals; save the table with plain numbers"
+            )
+        return np.asarray(pixels)
+
+    def _texts(self, rows: Iterator[Row]) -> Iterator[str]:
+        table, width, read, whole = self._table, len(self._is_pixel), 0, self._table.file.stat().st_size
+        for row in rows:
+            cells = table.raw_cells(row)
+            if len(cells) < width - self._is_pixel[::-1].index(True) or any(map(str.strip, cells[width:])):
+                raise ValueError(
+                    f"{table.file}: line {row.number} has {len(cells)} cells, and the first row has {width}"
+                )
+            text = _unpacked(" ".join(compress(cells, self._is_pixel)).strip()).replace("\n", " ")
+            if "," in text:
+                self._comma_at = self._comma_at or row.number
+                self._has_decimal_commas = self._has_decimal_commas or bool(_DECIMAL_COMMA.search(text))
+            self._last = text.replace(",", ".") or "?"
+            self.others.append(list(compress(cells, self.is_other)))
+            self.numbers.append(row.number)
+            read += len(row.text)
+            progress.report("Reading images", read / whole)
+            yield self._last
 
 
 def _is_header(cells: list[str]) -> bool:
     """Words, or the column numbers that pandas writes."""
-    numbers = [cell.strip() for cell in cells if _NUMBER.fullmatch(cell)]
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
     return 2 * len(numbers) < len(cells) or any(
         numbers == list(map(str, range(at, len(numbers) + at))) for at in (0, 1)
     )
@@ -87,5 +145,5 @@ def _label_edge(values: Array) -> int | None:
         is_whole = np.all(own == own.round()) and len(np.unique(own)) < len(own)
         return bool(is_whole and np.abs(own - beside).mean() > 4 * np.abs(beside - further).mean())
 
-    edges = [edge for edge, inward in ((0, 1), (-1, -1)) if is_label(edge, inward)]
+    edges = [edge for edge, inward in ((0, 1), (-1, -1)) if values.shape[1] > 2 and is_label(edge, inward)]
     return edges[0] if len(edges) == 1 else None

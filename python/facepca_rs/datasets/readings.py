@@ -88,7 +88,11 @@ def name_readings(files: Sequence[str]) -> Iterator[Reading]:
         is_code = all(re.fullmatch(r"[A-Za-z]?|\d.*", prefix) for prefix in prefixes)
         if _are_names(before.people) and not (is_code or (len(prefixes) == 1 and is_grouped)):
             yield before
-        yield numbered._replace(is_sure=is_grouped or all(re.fullmatch(r"[A-Za-z]", prefix) for prefix in prefixes))
+        # Of several numbers with no name, the first may as well be an age.
+        is_bare = all(map(str.isdigit, numbered.people)) and all(len(re.findall(r"\d+", file)) > 2 for file in files)
+        yield numbered._replace(
+            is_sure=(is_grouped and not is_bare) or all(re.fullmatch(r"[A-Za-z]", prefix) for prefix in prefixes)
+        )
         if (
             _are_names(after.people)
             and len(set(after.people)) > 1
@@ -139,8 +143,11 @@ def folder_readings(paths: Sequence[Sequence[str]], depth: int) -> Iterator[Read
         return
     yield Reading(rf"^{'[^/]+/' * depth}([^/]+)/", outer)
 
-    with_own_files = {parts[depth] for parts in paths if len(parts) == depth + 2}
-    inner_names = {parts[depth + 1] for parts in paths if parts[depth] not in with_own_files}
+    # A folder with more subfolders than pictures of its own may be a group of people, with a cover picture.
+    own_files = Counter(parts[depth] for parts in paths if len(parts) == depth + 2)
+    subfolders = {(parts[depth], parts[depth + 1]) for parts in paths if len(parts) > depth + 2}
+    counts = Counter(folder for folder, _ in subfolders)
+    inner_names = {name for folder, name in subfolders if own_files[folder] < counts[folder]}
     if not all(_OCCASION.fullmatch(name) or re.fullmatch(r"(19|20)\d\d", name) for name in inner_names):
         yield Reading(r"([^/]+)/[^/]+$", [parts[-2] for parts in paths], is_sure=False)
     elif not all(file.startswith(folder) or file[0].isdigit() for file, folder in zip(files, outer, strict=True)):

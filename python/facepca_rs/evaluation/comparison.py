@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.tables import Table
 from .._base.types import Array
 from .metrics import Z95
 from .pairs import PairEvaluation
@@ -19,6 +20,18 @@ class Comparison(NamedTuple):
     #: The trials that only this method got right.
     only_first: int
     only_second: int
+
+    def _table(self) -> Table:
+        low, high = self.interval
+        cells = [f"{100 * self.difference:+.1f}", f"{100 * low:+.1f} to {100 * high:+.1f}", f"{self.p_value:.2g}"]
+        columns = ["Difference, points", "95 % interval", "p", "Only the first right", "Only the second right"]
+        return Table(columns, [[*cells, self.only_first, self.only_second]])
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
 
 
 def compare(a: Evaluation | PairEvaluation, b: Evaluation | PairEvaluation) -> Comparison:

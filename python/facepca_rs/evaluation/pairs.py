@@ -10,9 +10,11 @@ import numpy as np
 
 from .._base.checks import whole_number
 from .._base.estimator import clone
+from .._base.foreign import fitted_components
 from .._base.labels import place_within_person
 from .._base.progress import step
 from .._base.stack import Stack
+from .._base.tables import ShownAsTable, Table
 from .._base.types import Array, Size
 from ..datasets.pair_lists import Pairs, read_pairs
 from ..datasets.unlabelled import StrPath, read_images
@@ -20,6 +22,7 @@ from ..photos.recognizer import PhotoRecognizer
 from ..pictures.decoding import checked_size
 from ..recognition.pixels import blank
 from ..recognition.recognizer import FaceRecognizer
+from .display import results_table
 from .metrics import VerificationCurves, wilson_interval
 from .run import on_crops
 
@@ -28,7 +31,7 @@ _HELD_OUT = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PairEvaluation(VerificationCurves):
+class PairEvaluation(ShownAsTable, VerificationCurves):
     """Each array has an entry for each test pair, in the list's order."""
 
     paths: list[tuple[str, str]]
@@ -40,9 +43,13 @@ class PairEvaluation(VerificationCurves):
     thresholds: Array
     #: The listed pictures that have no file. They count as pictures with no face.
     absent: list[str]
+    #: What was run, as in ``Evaluation``.
+    components: Any
+    metric: str
+    photographs: bool
 
-    def __repr__(self) -> str:
-        return f"<PairEvaluation: accuracy {self.accuracy:.2%} on {len(self.same)} pairs>"
+    def _table(self) -> Table:
+        return results_table([self.summary()])
 
     @property
     def missed(self) -> Array:
@@ -77,6 +84,9 @@ class PairEvaluation(VerificationCurves):
         """The headline figures, as plain values."""
         return {
             "protocol": f"pairs, {self.folds.max() + 1} folds" if self.folds.any() else "pairs",
+            "components": self.components,
+            "metric": self.metric,
+            "photographs": self.photographs,
             "accuracy": self.accuracy,
             "interval": self.interval,
             "trials": len(self.same),
@@ -132,7 +142,9 @@ def evaluate_pairs(
     absent = sorted({path for part in lists for path in part.absent})
     is_present = ~np.isin(list(places), absent)
     present = list(compress(places, is_present))
-    pictures = present if isinstance(recognizer, PhotoRecognizer) else read_images(present, size)
+    if not (photographs := isinstance(recognizer, PhotoRecognizer)) and not isinstance(recognizer, FaceRecognizer):
+        raise TypeError(f"pairs need a distance, so expected a FaceRecognizer or a PhotoRecognizer, got {recognizer!r}")
+    pictures = present if photographs else read_images(present, size)
     recognizer, found_crops = on_crops(recognizer, pictures, checked_size(size))
     crops = np.zeros((len(places), *found_crops.shape[1:]), found_crops.dtype)
     crops[is_present] = found_crops
@@ -142,7 +154,7 @@ def evaluate_pairs(
         found = model.distance(crops[ends[chosen, 0]], crops[ends[chosen, 1]], scaled=False)
         return np.where(is_usable[ends[chosen]].all(axis=1), found, np.nan)
 
-    distances, thresholds = np.empty(tested), np.empty(tested)
+    distances, thresholds, counts = np.empty(tested), np.empty(tested), []
     for number, (test, held, learnt) in enumerate(_splits(fold_of, ends, same)):
         with step("Evaluating", number, fold_of.max() + 1):
             # No picture that is compared is ever fitted on.
@@ -151,10 +163,11 @@ def evaluate_pairs(
                 raise ValueError(
                     f"{pairs}: every training picture is in a pair that is tested, so none is left to learn from"
                 )
-            model.fit(crops[fitted], people[fitted])
+            counts.append(fitted_components(model.fit(crops[fitted], people[fitted]).features_))
             distances[test], thresholds[test] = distances_of(test), _best_threshold(distances_of(held), same[held])
     paths = list(zip(lists[0].first, lists[0].second, strict=True))
-    return PairEvaluation(paths, lists[0].same, fold_of, distances, thresholds, absent)
+    what_was_run = max(counts, key=lambda count: count or 0), model.metric_, photographs
+    return PairEvaluation(paths, lists[0].same, fold_of, distances, thresholds, absent, *what_was_run)
 
 
 def _people(genuine_ends: Array, names: list[str | None]) -> Array:

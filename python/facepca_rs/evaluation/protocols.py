@@ -79,6 +79,17 @@ def make_plan(protocol: Any, labels: Array, repeats: int, seed: int) -> Plan:
     return Plan(name, len(pairs), [_checked_split(pair, count) for pair in pairs])
 
 
+def plan_with_test_set(protocol: Any, labels: Array, tested: int, repeats: int, seed: int) -> Plan:
+    """The training set has these labels, and the test set follows it."""
+    probes = len(labels) + np.arange(tested)
+    if protocol is None:
+        return Plan("test set", 1, [(np.arange(len(labels)), probes)], is_open=True)
+    if not isinstance(protocol, str) or Protocol.parse(protocol).kind not in ("first", "random"):
+        raise ValueError(f"with a test set, protocol={protocol!r} must be 'first:P' or 'random:P', or be left out")
+    plan = make_plan(protocol, labels, repeats, seed)
+    return Plan(f"{protocol}, test set", plan.folds, ((training, probes) for training, _ in plan.splits), is_open=True)
+
+
 def _checked_split(pair: Any, count: int) -> tuple[Array, Array]:
     try:
         training, probes = (np.unique(np.arange(count)[np.asarray(part)]) for part in pair)

@@ -8,7 +8,9 @@ import numpy as np
 
 from .._base.checks import fraction
 from .._base.labels import numbered
+from .._base.tables import ShownAsTable, Table
 from .._base.types import Array
+from .display import results_table
 from .metrics import VerificationCurves, wilson_interval
 
 
@@ -21,10 +23,16 @@ class Measurement(NamedTuple):
     fit_seconds: list[float]
     #: To turn all the fold's probes into features and find their matches.
     match_seconds: list[float]
+    #: The hits that ``identify`` accepts. None where no threshold was measured for this count.
+    named: list[Any]
+
+    @property
+    def most_components(self) -> Any:
+        return max(self.components, key=lambda count: count or 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(VerificationCurves):
+class Evaluation(ShownAsTable, VerificationCurves):
     """One *trial* is one probe in one fold. Indices count in the images that were evaluated."""
 
     protocol: str
@@ -55,21 +63,33 @@ class Evaluation(VerificationCurves):
     #: Probes that are blank or, as photographs, have no face or no clear subject. Their trials are errors.
     missed: list[int]
     keeps_duplicates: bool
+    #: For another library's classifier, its name.
     metric: str
+    #: Whether the faces were first found and aligned.
+    photographs: bool
     #: The recognizer as it was given, and cut to each number of components that was asked for.
     whole: Measurement
     by_components: dict[int, Measurement]
     #: The numbers that were asked for, but that some fold's features do not have.
     components_out_of_reach: list[int]
 
-    def __repr__(self) -> str:
-        return f"<Evaluation {self.protocol}: accuracy {self.accuracy:.2%} in {len(self.probes)} trials>"
+    def _table(self) -> Table:
+        return results_table([self.summary()])
+
+    @property
+    def components(self) -> Any:
+        """A count, a pair of counts, or None for features that have none. Where the folds differ, the most."""
+        return self.whole.most_components
 
     def summary(self) -> dict[str, Any]:
         """The headline figures, as plain values."""
         figures = {
             "protocol": self.protocol,
+            "components": self.components,
+            "metric": self.metric,
+            "photographs": self.photographs,
             "accuracy": self.accuracy,
+            "identification_rate": self.identification_rate,
             "interval": self.interval,
             "trials": len(self.probes),
             "eer": self.eer if len(self.impostor) else None,
@@ -78,12 +98,7 @@ class Evaluation(VerificationCurves):
             "missed": len(self.missed),
             "unmatched": len(self.unmatched),
         }
-        if self.is_open_set:
-            figures |= {
-                "identification_rate": self.identification_rate,
-                "false_accept_rate": self.false_accept_rate,
-            }
-        return figures
+        return figures | ({"false_accept_rate": self.false_accept_rate} if self.is_open_set else {})
 
     @property
     def expected(self) -> Array:
@@ -161,7 +176,7 @@ class Evaluation(VerificationCurves):
 
     def _require_strangers(self) -> None:
         if not self.is_open_set:
-            raise ValueError(f"protocol {self.protocol!r} has no strangers: use 'open:P'")
+            raise ValueError(f"protocol {self.protocol!r} has no strangers: use 'open:P', or a test set that has some")
 
     @property
     def false_accept_rate(self) -> float:
@@ -171,8 +186,7 @@ class Evaluation(VerificationCurves):
 
     @property
     def identification_rate(self) -> float:
-        """The share of enrolled people's trials that were accepted and named rightly."""
-        self._require_strangers()
+        """The share of enrolled people's trials that were accepted and named rightly, as ``identify`` would."""
         return float((self.correct & self.accepted).mean())
 
     def identification_rate_at(self, false_accept_rate: float) -> float:

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.checks import one_of, whole_number
 from .._base.progress import step
+from .._base.tables import ShownAsTable, Table
 from .._base.types import Images
-from ..recognition.recognizer import FaceRecognizer
+from ..photos.recognizer import PhotoRecognizer
+from .components import counting, has_no_components, is_nested
+from .display import results_table
 from .result import Evaluation, Measurement
-from .run import evaluate, has_components
+from .run import evaluate, on_crops
+
+_MOST_SHOWN = 20
 
 
 class SweepRow(NamedTuple):
@@ -28,10 +33,14 @@ class SweepRow(NamedTuple):
     #: Means over the repeats. A fit serves every count, so the counts share its time.
     fit_seconds: float
     match_seconds: float
+    #: The share that ``identify`` names rightly. None for a cut of features that nothing confirms.
+    identification_rate: float | None
+    #: Whether the faces were first found and aligned.
+    photographs: bool
 
 
-@dataclass(frozen=True)
-class Sweep:
+@dataclass(frozen=True, repr=False)
+class Sweep(ShownAsTable):
     rows: list[SweepRow]
     #: The counts that a (method, pictures) does not have.
     out_of_reach: dict[tuple[str, int], list[int]]
@@ -41,60 +50,84 @@ class Sweep:
         """For each method and size, the most accurate count. It is chosen on the probes, which flatters it."""
         return [max(rows, key=lambda row: row.accuracy) for _, rows in groupby(self.rows, lambda row: row[:2])]
 
+    def _table(self) -> Table:
+        if len(self.rows) <= max(_MOST_SHOWN, len(self.best)):
+            return results_table([row._asdict() for row in self.rows])
+        note = f"These are the most accurate counts. All {len(self.rows)} rows are in .rows."
+        return results_table([row._asdict() for row in self.best], note)
+
 
 def sweep(
-    recognizers: Mapping[str, FaceRecognizer],
+    recognizers: Mapping[str, Any],
     images: Images,
     labels: Any,
     pictures: Iterable[int] = (1, 2, 3, 4, 5),
     *,
+    test: tuple[Images, Any] | None = None,
     components: Iterable[int] = (),
     protocol: str = "first",
     repeats: int = 10,
     seed: int = 0,
     keep_duplicates: bool = False,
 ) -> Sweep:
-    """Evaluate each named recognizer with each number of training pictures a person.
+    """Evaluate each named recognizer, or classifier, with each number of training pictures a person.
 
     Parameters
     ----------
     components
-        The counts to try. Without them, and for features that have none, the recognizer is tried as it is.
+        The counts to try. Another library's estimator needs one parameter ``n_components`` to take them.
+        PCANet and SFace have none, and are tried as they are beside the others.
     protocol
         ``"first"`` or ``"random"`` pictures. The rest is as in ``evaluate``.
     """
-    if not isinstance(recognizers, Mapping) or not all(isinstance(r, FaceRecognizer) for r in recognizers.values()):
+    if not isinstance(recognizers, Mapping):
         raise TypeError('expected named recognizers, such as {"PCA": FaceRecognizer("eigenfaces")}')
     kind, counts = one_of("protocol", protocol, ("first", "random")), list(components)
-    cells = list(product(recognizers, sorted({whole_number("pictures", size) for size in pictures})))
-    table = Sweep([], {})
-    for number, (name, size) in enumerate(cells):
-        with step("Sweeping", number, len(cells)):
-            result = evaluate(
-                recognizers[name],
-                images,
-                labels,
-                f"{kind}:{size}",
-                repeats=repeats,
-                seed=seed,
-                components=counts if has_components(recognizers[name]) else (),
-                keep_duplicates=keep_duplicates,
-            )
-        table.rows.extend(_row(name, size, result, way) for way in result.by_components.values() or [result.whole])
-        if result.components_out_of_reach:
-            table.out_of_reach[name, size] = result.components_out_of_reach
+    refuse_unsweepable(recognizers, counts)
+    sizes, table = sorted({whole_number("pictures", size) for size in pictures}), Sweep([], {})
+    for number, (name, given) in enumerate(recognizers.items()):
+        (model, crops), test_crops = on_crops(given, images), test and (on_crops(given, test[0])[1], *test[1:])
+        own_counts = [] if has_no_components(model) else counts
+        # It is fitted for each count, so its own number plays no part.
+        model = counting(model, min(counts)) if counts and not is_nested(model) else model
+        for place, size in enumerate(sizes):
+            with step("Sweeping", number * len(sizes) + place, len(recognizers) * len(sizes)):
+                result = evaluate(
+                    model,
+                    crops,
+                    labels,
+                    f"{kind}:{size}",
+                    test=test_crops,
+                    repeats=repeats,
+                    seed=seed,
+                    components=own_counts,
+                    keep_duplicates=keep_duplicates,
+                )
+            measured = result.by_components.values() or [result.whole]
+            table.rows.extend(_row(name, size, result, way, isinstance(given, PhotoRecognizer)) for way in measured)
+            if result.components_out_of_reach:
+                table.out_of_reach[name, size] = result.components_out_of_reach
     return table
 
 
-def _row(name: str, size: int, result: Evaluation, measured: Measurement) -> SweepRow:
+def refuse_unsweepable(recognizers: Mapping[str, Any], counts: list[int]) -> None:
+    """Before any work. Our methods without components may stand beside others, as a level to compare with."""
+    models = [one._new_recognizer() if isinstance(one, PhotoRecognizer) else one for one in recognizers.values()]
+    for model in [model for model in models if not has_no_components(model)] or models if counts else []:
+        counting(model, counts[0])
+
+
+def _row(name: str, size: int, result: Evaluation, measured: Measurement, photographs: bool) -> SweepRow:
     accuracies = measured.hits / result.fold_trials
     return SweepRow(
         name,
         size,
-        max(measured.components, key=lambda count: count or 0),
+        measured.most_components,
         result.metric,
         sum(measured.hits) / len(result.probes),
         float(accuracies.std(ddof=1)) if len(accuracies) > 1 else None,
         float(np.mean(measured.fit_seconds)),
         float(np.mean(measured.match_seconds)),
+        None if None in measured.named else sum(measured.named) / len(result.probes),
+        photographs,
     )

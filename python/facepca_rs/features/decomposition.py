@@ -1,20 +1,15 @@
-"""What Eigenfaces and 2DPCA share: a mean, spectra, and sums that stream and merge."""
+"""What the forms of PCA share: a mean, and spectra."""
 
 import math
 from abc import abstractmethod
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from .. import _core
 from .._base.checks import amount, float_type
-from .._base.estimator import clone
 from .._base.fields import FLOATS, Fields, Record
-from .._base.frames import check_names
 from .._base.stack import Stack
-from .._base.sums import Side, Sums, accumulate
+from .._base.sums import Side, Sums
 from .._base.types import Array, Images, Shape
-from ..pictures.unflattening import is_one_picture
 from .base import Transformer
 
 
@@ -70,6 +65,8 @@ class Decomposed(NamedTuple):
     settings: dict[str, Any]
     #: Of an iterated fit.
     iterations: int = 0
+    #: Of a pursuit: the images' low-rank part and their sparse part.
+    parts: tuple[Array, ...] = ()
 
     @classmethod
     def from_record(cls, record: Fields, shape: Shape, sides: list[Side], lengths: Shape, settings: Record) -> Self:
@@ -90,22 +87,13 @@ class Decomposed(NamedTuple):
 
 
 class Decomposition(Transformer[Decomposed]):
-    #: The parameters that decide what is summed, and so cannot change between batches.
-    _summed_with: tuple[str, ...]
-    #: Those that a fitted model needs to transform images.
+    #: The parameters that a fitted model needs to transform images.
     _recorded_settings: tuple[str, ...]
     dtype: Any
 
     @abstractmethod
     def _settings(self) -> dict[str, Any]:
         """The parameters, checked."""
-
-    @abstractmethod
-    def _sides(self, stack: Stack) -> list[Side]:
-        """The scatter matrices to accumulate."""
-
-    @abstractmethod
-    def _solve(self, sums: Sums, shape: Shape, settings: dict[str, Any]) -> list[Any]: ...
 
     def _with_result_type(self, stack: Stack) -> Stack:
         if self.dtype is not None:
@@ -115,57 +103,8 @@ class Decomposition(Transformer[Decomposed]):
     def _stack(self, X: Images) -> Stack:
         return self._with_result_type(super()._stack(X))
 
-    def partial_fit(self, X: Images, y: Any = None) -> Self:
-        """Add a batch of any size. The eigenproblem is solved when a result is next asked for.
-
-        For 8-bit images the result has the same bits under any batching.
-        """
-        settings = self._settings()
-        with self._lock:
-            before = self._state
-            stack = self._with_result_type(_first_batch(X)) if before is None else self._stack(X)
-            if not stack.count:
-                return self
-            sides, earlier = self._sides(stack), None if before is None else self._continued_sums()
-            if earlier is not None and earlier.sides != sides:
-                raise ValueError("side has changed since the first batch: set it back, or start a new model")
-            dtype = stack.dtype if before is None else np.promote_types(stack.dtype, before.dtype)
-            state = _unsolved(stack.shape, dtype.name, accumulate(stack, sides, earlier), settings)
-            self._assign(state, stack.names if before is None else self._names)
-        return self
-
-    def merge(self, other: Self) -> Self:
-        """A new model, with this one's parameters, of the images that either has seen."""
-        if type(other) is not type(self):
-            raise TypeError(f"cannot merge {type(self).__name__} with {type(other).__name__}")
-        merged: Self = clone(self)
-        settings, parts = self._settings(), [model for model in (self, other) if model._state is not None]
-        if not parts:
-            return merged
-        first, last = parts[0]._fitted, parts[-1]._fitted
-        if first.shape != last.shape:
-            raise ValueError(f"cannot merge models of images of shape {first.shape} and {last.shape}")
-        for name in self._summed_with:
-            if any(part._fitted.settings[name] != settings[name] for part in parts):
-                raise ValueError(f"cannot merge models that differ in {name}")
-        check_names(parts[0]._names, parts[-1]._names)
-        merged._names = parts[0]._names
-        sums = [part._continued_sums() for part in parts]
-        dtype = np.promote_types(first.dtype, last.dtype).name
-        merged._state = _unsolved(first.shape, dtype, sums[0].merge(sums[1]) if sums[1:] else sums[0], settings)
-        return merged
-
-    def _continued_sums(self, state: Decomposed | None = None) -> Sums:
-        sums = (state or self._fitted).sums
-        if sums is None:
-            raise ValueError(
-                "this model's fit kept no sums to continue from: build it with partial_fit, "
-                'or fit it with solver="covariance"'
-            )
-        return sums
-
     def _fit_for_recognition(self, stack: Stack, people: Array) -> Self:
-        self._assign(self.fit(stack)._fitted._replace(sums=None))
+        self._assign(self.fit(stack)._fitted._replace(sums=None, parts=()))
         return self
 
     def _record(self) -> Record:
@@ -181,26 +120,17 @@ class Decomposition(Transformer[Decomposed]):
             "sums": sums and {"exact": sums.exact, "first": sums.first, "second": sums.second},
         }
 
-    def _keep(self, stack: Stack, mean: Array, spectra: list[Any], sums: Sums | None, iterations: int = 0) -> None:
+    def _keep(self, stack: Stack, mean: Array, spectra: list[Any], sums: Sums | None, **rest: Any) -> None:
         dtype = stack.dtype.name
         kept = [Spectrum(*spectrum).with_vectors_as(dtype) for spectrum in spectra]
         self._assign(
-            Decomposed(stack.shape, dtype, stack.count, mean, kept, sums, self._settings(), iterations), stack.names
+            Decomposed(stack.shape, dtype, stack.count, mean, kept, sums, self._settings(), **rest), stack.names
         )
 
     @property
     def _spectra(self) -> list[Spectrum]:
-        state = self._fitted
-        if state.spectra is not None:
-            return state.spectra
-        # The current parameters count, so a wrong n_components can be mended without losing the sums.
-        settings = self._settings()
-        settings |= {name: state.settings[name] for name in self._summed_with}
-        solved = self._solve(self._continued_sums(state), state.shape, settings)
-        spectra = [Spectrum(*spectrum).with_vectors_as(state.dtype) for spectrum in solved]
-        with self._lock:
-            if self._state is state:
-                self._state = state._replace(spectra=spectra, settings=settings)
+        spectra = self._fitted.spectra
+        assert spectra is not None
         return spectra
 
     def _typed(self, values: Array) -> Array:
@@ -214,25 +144,6 @@ class Decomposition(Transformer[Decomposed]):
     @property
     def n_samples_seen_(self) -> int:
         return self._fitted.images
-
-
-def _first_batch(images: Images) -> Stack:
-    stack = Stack(images)
-    if (
-        len(stack.given_shape) == 2
-        and stack.frame is None
-        and stack.count <= 5000
-        and is_one_picture(stack.read(0, stack.count))
-    ):
-        raise ValueError(
-            f"this first batch, of shape {stack.given_shape}, looks like one image: pass it as X[None]. "
-            "If it is rows of values, pass X[:, None]"
-        )
-    return stack
-
-
-def _unsolved(shape: Shape, dtype: str, sums: Sums, settings: dict[str, Any]) -> Decomposed:
-    return Decomposed(shape, dtype, sums.images, sums.mean, None, sums, settings)
 
 
 def leading(spectrum: Spectrum, n_components: Any) -> int:

@@ -1,25 +1,23 @@
 """Eigenfaces (Turk and Pentland, 1991)."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
 
 from .. import _core
 from .._base import checks
-from .._base.fields import Fields
 from .._base.stack import Stack, empty
 from .._base.sums import Side, Sums, pixel_sides
 from .._base.types import Amount, Array, Images, Shape
-from .decomposition import Decomposed, Decomposition, Spectrum, leading
+from .decomposition import Spectrum
+from .face_space import FaceSpace, residual_lengths, small_blocks
+from .streaming import Streaming
 
 #: Up to this many pixels the sums take at most 8 MB, so they are kept for a later partial_fit.
 _SMALL_SUMS = 1024
-#: Values that are rebuilt at a time to measure a distance.
-_BLOCK_VALUES = 1 << 21
 
 
-class Eigenfaces(Decomposition):
+class Eigenfaces(FaceSpace, Streaming):
     """Principal components of flattened images.
 
     Parameters
@@ -47,7 +45,6 @@ class Eigenfaces(Decomposition):
     ((20, 5), (5, 8, 6))
     """
 
-    _recorded_settings = ("whiten", "standardize")
     _summed_with = ("standardize",)
 
     def __init__(
@@ -97,11 +94,6 @@ class Eigenfaces(Decomposition):
         self._keep(stack, mean, [kept], Sums(*fields).rescaled(divisor, zero) if fields and keeps_sums else None)
         return self
 
-    def _state_from(self, record: Fields) -> Decomposed:
-        size = math.prod(shape := record.image_shape((1, 2, 3)))
-        settings = {name: record.flag(name) for name in self._recorded_settings}
-        return Decomposed.from_record(record, shape, [(size, False)], (size,), settings)
-
     def _sides(self, stack: Stack) -> list[Side]:
         if self.standardize:
             raise ValueError(
@@ -114,66 +106,10 @@ class Eigenfaces(Decomposition):
         solved = _core.solve_eigenfaces(sums, _to_solve(settings, sums.images, sums.first.size), settings["skip"])
         return [_kept(Spectrum(*solved), settings, sums.images)]
 
-    def _coordinates(self, rows: Array, count: int | None, dtype: np.dtype[Any]) -> tuple[Array, Array | None]:
-        """Unwhitened features, and the weight that standardising gave each image."""
-        basis, state = self._spectra[0].vectors[:count], self._fitted
-        weights = _core.standardizing_weights(rows, state.mean) if state.settings["standardize"] else None
-        return _core.project(rows, state.mean, weights, basis, dtype == np.float32), weights
-
-    def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
-        features, _ = self._coordinates(rows, None, dtype)
-        if self._fitted.settings["whiten"]:
-            deviations = np.sqrt(self._spectra[0].variances)
-            features /= np.where(deviations > 0, deviations, np.inf)
-        return features.astype(dtype, copy=False)
-
-    def inverse_transform(self, X: Any) -> Array:
-        """Images from features, (N, k), in the shape that ``fit`` saw."""
-        spectrum, state = self._spectra[0], self._fitted
-        if state.settings["standardize"]:
-            raise ValueError(
-                "with standardize=True the features do not hold each image's scale, so inverse_transform "
-                "cannot restore it: use reconstruct(images)"
-            )
-        stack = self._with_result_type(Stack(X, spectrum.variances.shape, "inverse_transform"))
-        features = stack.read(0, stack.count)
-        if state.settings["whiten"]:
-            features = features * np.sqrt(spectrum.variances)
-        images = empty((stack.count, state.mean.size), stack.dtype)
-        _core.expand(features, spectrum.vectors, state.mean, images)
-        return images.reshape(-1, *state.shape)
-
-    def reconstruct(self, X: Images, n_components: Amount = None) -> Array:
-        """The images rebuilt from their first ``n_components`` features, in X's shape."""
-        stack, spectrum = self._stack(X), self._spectra[0]
-        count = leading(spectrum, n_components)
-        images = empty((stack.count, stack.size), stack.dtype)
-        for place, rows in stack.blocks():
-            features, weights = self._coordinates(rows, count, stack.dtype)
-            if weights is not None:
-                features /= weights[:, None]
-            _core.expand(features, spectrum.vectors[:count], self._fitted.mean, images[place])
-        return images.reshape(stack.given_shape)
-
-    def distance_from_face_space(self, X: Images) -> Array:
-        """Each image's Euclidean distance from its reconstruction, (N,). It is large for what is no face."""
-        stack = self._stack(X)
-        blocks = stack.blocks(most=max(1, _BLOCK_VALUES // stack.size))
-        return np.concatenate([self._decomposed(rows, stack.dtype)[1] for _, rows in blocks]).astype(stack.dtype)
-
-    def _decomposed(self, rows: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
-        """Unwhitened features on the images' own scale, and distances from face space."""
-        features, weights = self._coordinates(rows, None, dtype)
-        if weights is not None:
-            features /= weights[:, None]
-        return features, _distances(rows, features, self._spectra[0].vectors, self._fitted.mean, dtype)
-
     def score_samples(self, X: Images) -> Array:
         """Each image's log-likelihood under probabilistic PCA, (N,). No D × D matrix is formed."""
         stack, (variances, noise) = self._stack(X), self._gaussian(needs_density=True)
-        blocks = (
-            self._decomposed(rows, np.dtype(float)) for _, rows in stack.blocks(max(1, _BLOCK_VALUES // stack.size))
-        )
+        blocks = (self._decomposed(rows, np.dtype(float)) for rows in small_blocks(stack))
         scores = [_core.log_densities(*parts, variances.tolist(), noise, stack.size) for parts in blocks]
         return np.concatenate(scores).astype(stack.dtype)
 
@@ -218,39 +154,6 @@ class Eigenfaces(Decomposition):
         is_rounding = spectrum.measured_rest is None and spectrum.rest < 1e-13 * spectrum.total
         return 0.0 if is_rounding or not others else spectrum.rest / others
 
-    @property
-    def n_components_(self) -> int:
-        return len(self._spectra[0].variances)
-
-    _n_features_out = n_components_
-
-    @property
-    def components_(self) -> Array:
-        """(k, D), orthonormal, each with its entry of largest magnitude positive."""
-        return self._spectra[0].vectors
-
-    @property
-    def eigenfaces_(self) -> Array:
-        """The components as images, (k, H, W)."""
-        return self.components_.reshape(-1, *self._fitted.shape)
-
-    @property
-    def mean_(self) -> Array:
-        return self._typed(self._fitted.mean)
-
-    @property
-    def explained_variance_(self) -> Array:
-        """The variance along each component, with divisor N − 1."""
-        return self._typed(self._spectra[0].variances)
-
-    @property
-    def explained_variance_ratio_(self) -> Array:
-        return self._typed(self._spectra[0].variances / self._spectra[0].total)
-
-    @property
-    def singular_values_(self) -> Array:
-        return self._typed(np.sqrt(self._spectra[0].variances * (self._fitted.images - 1)))
-
 
 def _to_solve(settings: dict[str, Any], count: int, size: int) -> Amount:
     amount: Amount | str = settings["n_components"]
@@ -282,17 +185,10 @@ def _with_rest(spectrum: Spectrum, stack: Stack, mean: Array, settings: dict[str
     ):
         return spectrum
     rest = 0.0
-    for _, rows in stack.blocks(most=max(1, _BLOCK_VALUES // stack.size)):
+    for rows in small_blocks(stack):
         features = _core.project(rows, mean, None, spectrum.vectors, False)
-        rest += float(np.square(_distances(rows, features, spectrum.vectors, mean, np.dtype(float))).sum()) / (
+        rest += float(np.square(residual_lengths(rows, features, spectrum.vectors, mean, np.dtype(float))).sum()) / (
             stack.count - 1
         )
     rounding = (64 * np.finfo(float).eps) ** 2 * (spectrum.total + float(mean @ mean))
     return spectrum._replace(measured_rest=rest if rest > rounding else 0.0)
-
-
-def _distances(rows: Array, features: Array, basis: Array, mean: Array, dtype: np.dtype[Any]) -> Array:
-    """Measured from the reconstruction, because the difference of two squared lengths would cancel."""
-    rebuilt = empty(rows.shape, dtype)
-    _core.expand(features, basis, mean, rebuilt)
-    return _core.paired_distances(rows, rebuilt, "euclidean", 0)

@@ -1,4 +1,4 @@
-"""Fisherfaces (Belhumeur, Hespanha and Kriegman, 1997), with a shrunk within-class scatter."""
+"""Fisherfaces (Belhumeur, Hespanha and Kriegman, 1997)."""
 
 import math
 from typing import Any, NamedTuple, Self
@@ -9,10 +9,11 @@ from .. import _core
 from .._base import checks
 from .._base.fields import Fields, Record
 from .._base.labels import as_labels, numbered
-from .._base.stack import Stack
+from .._base.stack import Stack, empty
 from .._base.types import Amount, Array, Images, Shape
 from .base import Traits, Transformer
-from .decomposition import Spectrum
+from .decomposition import Spectrum, leading
+from .eigenfaces import Eigenfaces
 
 
 class Discriminants(NamedTuple):
@@ -31,6 +32,10 @@ class Fisherfaces(Transformer[Discriminants]):
         or None for all.
     shrinkage
         This share of the within-class scatter's mean eigenvalue is added to each of its eigenvalues.
+        0 gives the textbook method.
+    pca_components
+        First keep only this many eigenfaces, or this fraction of the variance. None keeps all or, without shrinkage,
+        as many as the within-class scatter has directions: N less the number of people.
 
     Examples
     --------
@@ -41,19 +46,22 @@ class Fisherfaces(Transformer[Discriminants]):
 
     _needs_labels = True
 
-    def __init__(self, n_components: Amount = None, *, shrinkage: float = 0.3) -> None:
+    def __init__(self, n_components: Amount = None, *, shrinkage: float = 0.3, pca_components: Amount = None) -> None:
         self.n_components = n_components
         self.shrinkage = shrinkage
+        self.pca_components = pca_components
 
     def fit(self, X: Images, y: Any = None) -> Self:
         """Learn from images, (N, H, W) or (N, D), and their labels."""
-        amount, shrinkage = checks.amount(self.n_components), checks.positive("shrinkage", self.shrinkage)
-        stack = Stack(X)
-        _, people = numbered(as_labels(y, stack.count))
-        mean, spectrum = _core.fit_fisherfaces(stack, people.tolist(), amount, shrinkage)
-        self._assign(
-            Discriminants(stack.shape, mean, Spectrum(*spectrum).with_vectors_as(stack.dtype.name)), stack.names
-        )
+        amount, shrinkage = checks.amount(self.n_components), checks.not_negative("shrinkage", self.shrinkage)
+        first, stack = checks.amount(self.pca_components, "pca_components"), Stack(X)
+        people = numbered(as_labels(y, stack.count))[1]
+        if first is None and shrinkage:
+            mean, found = _core.fit_fisherfaces(stack.narrowed(), people.tolist(), amount, shrinkage)
+            spectrum = Spectrum(*found)
+        else:
+            mean, spectrum = _after_pca(stack, people, first, amount, shrinkage)
+        self._assign(Discriminants(stack.shape, mean, spectrum.with_vectors_as(stack.dtype.name)), stack.names)
         return self
 
     def _traits(self, metric: str | None = None, people: int = 0) -> Traits:
@@ -71,6 +79,28 @@ class Fisherfaces(Transformer[Discriminants]):
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
         _, mean, spectrum = self._fitted
         return _core.project(rows, mean, None, spectrum.vectors, dtype == np.float32).astype(dtype, copy=False)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """For features, (N, k), the images nearest to the mean that have them."""
+        return self._images(Stack(X, (self.n_components_,), "inverse_transform"), self.n_components_)
+
+    def reconstruct(self, X: Images, n_components: Amount = None) -> Array:
+        """The mean, plus the part of each image that the first ``n_components`` Fisherfaces span, in X's shape."""
+        stack, count = self._stack(X), leading(self._fitted.spectrum, n_components)
+        return self._images(Stack(self._transform(stack, stack.dtype)), count).reshape(stack.given_shape)
+
+    def _images(self, features: Stack, count: int) -> Array:
+        shape, mean, spectrum = self._fitted
+        # Fisherfaces are not orthonormal, so their transpose does not undo them.
+        basis = np.ascontiguousarray(np.linalg.pinv(spectrum.vectors[:count].astype(float)).T)
+        images = empty((features.count, mean.size), features.dtype)
+        for place, rows in features.blocks():
+            _core.expand(np.ascontiguousarray(rows[:, :count]), basis, mean, images[place])
+        return images.reshape(-1, *shape)
+
+    @property
+    def mean_face_(self) -> Array:
+        return self.mean_.reshape(self._fitted.shape)
 
     @property
     def n_components_(self) -> int:
@@ -97,3 +127,18 @@ class Fisherfaces(Transformer[Discriminants]):
         """Each component's share of the whitened between-class variance."""
         spectrum = self._fitted.spectrum
         return (spectrum.variances / spectrum.total).astype(self.components_.dtype)
+
+
+def _after_pca(stack: Stack, people: Array, first: Amount, amount: Amount, shrinkage: float) -> tuple[Array, Spectrum]:
+    if isinstance(first, int) and first > (most := min(stack.count, stack.size)):
+        raise _core.InputError(f"pca_components={first} is out of range: these images have at most {most}")
+    eigenfaces = Eigenfaces(first, dtype=float).fit(stack)
+    features = eigenfaces._transform(stack, np.dtype(float))
+    if first is None and (residuals := features - _core.class_means(Stack(features), people.tolist())[people]).any():
+        # N less the people, unless some pictures are copies.
+        features = features[:, : np.linalg.matrix_rank(residuals, rtol=1e-9)]
+    ratios, directions, total = _core.fit_fisherfaces(Stack(features), people.tolist(), amount, shrinkage)[1]
+    vectors = empty((len(directions), stack.size), float)
+    _core.expand(directions, eigenfaces.components_[: features.shape[1]], np.zeros(stack.size), vectors)
+    vectors[vectors.max(axis=1) < -vectors.min(axis=1)] *= -1
+    return eigenfaces.mean_, Spectrum(ratios, vectors, total)

@@ -1,7 +1,8 @@
-"""2DPCA (Yang, Zhang, Frangi and Yang, 2004) and (2D)²PCA (Zhang and Zhou, 2005)."""
+"""2DPCA (Yang, Zhang, Frangi and Yang, 2004), (2D)²PCA (Zhang and Zhou, 2005) and 2DPCA-L1 (Li et al., 2010)."""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,13 +17,14 @@ from ..primitives import by_column
 from ..scoring.base import Scorer, Templates
 from ..scoring.metric import MetricScorer
 from .base import Traits
-from .decomposition import Decomposed, Decomposition, leading
+from .decomposition import Decomposed, leading
+from .streaming import Streaming
 
 #: The left and the right factor, with their vectors as columns; None for an unused side.
 Factors = tuple[Array | None, Array | None]
 
 
-class TwoDPCA(Decomposition):
+class TwoDPCA(Streaming):
     """Principal directions of the images' rows or columns, without flattening.
 
     Parameters
@@ -33,6 +35,9 @@ class TwoDPCA(Decomposition):
     side
         ``"right"`` gives features (A − Ā)R, of shape (H, q); ``"left"`` gives Lᵀ(A − Ā), (p, W);
         ``"both"`` gives Lᵀ(A − Ā)R, (p, q). The channels of colour images share L and R.
+    norm
+        ``"l1"`` maximises the sum of the features' magnitudes and not of their squares, so that a few occluded or
+        foreign images have less say. It holds all the images in memory.
     max_iter
         With ``side="both"``: the most times that each side is fitted again to suit the other (GLRAM; Ye, 2005).
     dtype
@@ -52,11 +57,13 @@ class TwoDPCA(Decomposition):
         n_components: Amount | Sequence[Amount] = None,
         *,
         side: str = "right",
+        norm: str = "l2",
         max_iter: int = 0,
         dtype: Any = None,
     ) -> None:
         self.n_components = n_components
         self.side = side
+        self.norm = norm
         self.max_iter = max_iter
         self.dtype = dtype
 
@@ -64,6 +71,8 @@ class TwoDPCA(Decomposition):
         side = checks.one_of("side", self.side, ("right", "left", "both"))
         if checks.whole_number("max_iter", self.max_iter, least=0) and side != "both":
             raise ValueError(f'max_iter={self.max_iter} alternates the two sides, so it needs side="both"')
+        if checks.one_of("norm", self.norm, ("l2", "l1")) == "l1" and self.max_iter:
+            raise ValueError(f'max_iter={self.max_iter} lowers the squared error, so it needs norm="l2"')
         return {
             "side": side,
             "n_components": [checks.amount(item) for item in _per_side(self.n_components, side)],
@@ -73,16 +82,22 @@ class TwoDPCA(Decomposition):
         """Learn from images of shape (N, H, W) or (N, H, W, 3)."""
         settings, stack = self._settings(), self._with_result_type(Stack(X))
         sides = image_sides(stack.require_images("TwoDPCA", colour=True), self.side)
+        if self.norm == "l1":
+            images = stack.narrowed().read(0, stack.count).reshape(stack.count, *stack.shape[:2], -1)
+            means, found = zip(*map(partial(_fit_l1, images), sides, settings["n_components"]), strict=True)
+            self._keep(stack, means[0], list(found), None)
+            return self
         fields, spectra, iterations = _core.fit_twodpca(
             stack.narrowed(), sides, settings["n_components"], _channels(stack.shape), self.max_iter
         )
         sums = Sums(*fields)
-        self._keep(stack, sums.mean, spectra, None if self.max_iter else sums, iterations)
+        self._keep(stack, sums.mean, spectra, None if self.max_iter else sums, iterations=iterations)
         return self
 
     def _sides(self, stack: Stack) -> list[Side]:
-        if self.max_iter:
-            raise ValueError("max_iter reads the images again and again, so it cannot stream: pass a lazy array to fit")
+        if self.max_iter or self.norm == "l1":
+            option = "max_iter" if self.max_iter else 'norm="l1"'
+            raise ValueError(f"{option} reads the images again and again, so it cannot stream: pass them all to fit")
         return image_sides(stack.require_images("TwoDPCA", colour=True), self.side)
 
     def _solve(self, sums: Sums, shape: Shape, settings: dict[str, Any]) -> list[Any]:
@@ -192,12 +207,20 @@ class TwoDPCA(Decomposition):
 
     @property
     def explained_variance_(self) -> Any:
-        """The image covariance's eigenvalues (divisor N); a pair of arrays for ``side="both"``."""
+        """The variance along each direction (divisor N); a pair of arrays for ``side="both"``."""
         return _one_or_pair([self._typed(spectrum.variances) for spectrum in self._spectra])
 
     @property
     def explained_variance_ratio_(self) -> Any:
         return _one_or_pair([self._typed(spectrum.variances / spectrum.total) for spectrum in self._spectra])
+
+
+def _fit_l1(images: Array, side: Side, amount: Amount) -> tuple[Array, Any]:
+    """The mean and the spectrum of (N, H, W, channels) images. The core takes each channel's lines as rows."""
+    axes = (0, 3, 2, 1) if side[1] else (0, 3, 1, 2)
+    planes = np.ascontiguousarray(images.transpose(axes))
+    mean, spectrum = _core.fit_l1(planes.reshape(len(planes), -1), planes.shape[3], amount)
+    return mean.reshape(1, *planes.shape[1:]).transpose(np.argsort(axes)).ravel(), spectrum
 
 
 def _channels(shape: Shape) -> int:

@@ -1,6 +1,7 @@
 """Measures recognizers on a data set's files."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +16,11 @@ from ..datasets.pair_lists import read_pairs
 from ..datasets.synthetic import synthetic_faces
 from ..datasets.unlabelled import StrPath
 from ..evaluation.comparison import compare
+from ..evaluation.components import has_no_components
 from ..evaluation.pairs import evaluate_pairs
 from ..evaluation.protocols import suited_protocol
-from ..evaluation.run import evaluate, has_components
-from ..evaluation.sweeps import Sweep, sweep
+from ..evaluation.run import evaluate
+from ..evaluation.sweeps import Sweep, refuse_unsweepable, sweep
 from ..photos.recognizer import PhotoRecognizer
 from ..photos.survey import without_subject
 from ..pictures.naming import Skipped
@@ -63,6 +65,7 @@ def assess(
     methods: Methods = usual_methods,
     protocol: str | None = None,
     *,
+    test: StrPath | None = None,
     size: Size | None = None,
     person: Pattern = None,
     photos: bool | None = None,
@@ -71,10 +74,11 @@ def assess(
 ) -> Assessment:
     """Evaluate named recognizers on the same splits of a data set. ``scores`` is a CSV file for every trial.
 
+    ``test`` is a second data set to test on.
     ``methods`` may be a function that gets whether the pictures are photographs. ``settings`` go to ``evaluate``.
     """
     files = _checked_scores(scores)
-    read = _read(data, methods, size, person, photos)
+    read = _read(data, test, methods, size, person, photos)
     with blaming(data):
         results = {name: _measure(read, name, protocol, **settings) for name in read.recognizers}
     for file in files:
@@ -124,18 +128,23 @@ def sweep_data(
     methods: Methods,
     pictures: Iterable[int],
     *,
+    components: Iterable[int] = (),
+    test: StrPath | None = None,
     size: Size | None = None,
     person: Pattern = None,
     photos: bool | None = None,
     **settings: Any,
 ) -> tuple[Sweep, dict[str, Any]]:
     """``sweep`` on a data set's files. Also gives the facts of what was read."""
-    read, table, pictures = _read(data, methods, size, person, photos), Sweep([], {}), list(pictures)
+    read, table = _read(data, test, methods, size, person, photos), Sweep([], {})
+    pictures, components = list(pictures), list(components)
+    refuse_unsweepable(read.recognizers, components)
     for name in read.recognizers:
-        recognizer, images = read.trial(name)
+        recognizer, images, labels, test_set = read.trial(name)
+        counts = [] if has_no_components(recognizer) else components
         with blaming(data):
-            part = sweep({name: recognizer}, images, read.faces.labels, pictures, **settings)
-        table.rows.extend(part.rows)
+            part = sweep({name: recognizer}, images, labels, pictures, test=test_set, components=counts, **settings)
+        table.rows.extend(row._replace(photographs=read.facts["photographs"]) for row in part.rows)
         table.out_of_reach.update(part.out_of_reach)
     return table, read.facts
 
@@ -146,6 +155,7 @@ def write_report(
     methods: Methods | None = None,
     protocol: str | None = None,
     *,
+    test: StrPath | None = None,
     size: Size | None = None,
     person: Pattern = None,
     photos: bool | None = None,
@@ -156,7 +166,7 @@ def write_report(
     from ..report import render_report
 
     check_output(output := Path(output).expanduser(), "report", is_our_report)
-    read = _read(data, methods or _all_methods, size, person, photos, with_examples=True)
+    read = _read(data, test, methods or _all_methods, size, person, photos, with_examples=True)
     with blaming(data):
         results = _measure_with_curves(read, protocol, bool(methods or protocol), repeats=repeats, seed=seed)
         page = render_report(read.faces, results, title=_title(data), photographs=read.examples)
@@ -167,6 +177,7 @@ def write_report(
 def write_demo(
     data: StrPath | None = None,
     output: StrPath = "facepca-demo",
+    methods: Methods | None = None,
     *,
     size: Size | None = None,
     person: Pattern = None,
@@ -175,19 +186,19 @@ def write_demo(
     """Compare the methods on a data set, or on synthetic faces, and write their pictures and a report."""
     from ..report import overview_figures, render_report
 
-    folder = Path(output).expanduser()
+    folder, chosen = Path(output).expanduser(), methods or _all_methods
     page_path, pictures = folder / "report.html", {name: folder / f"{name}.png" for name in _DEMO_PICTURES}
     if data is None:
-        read = Data(synthetic_faces(), _all_methods(False))
+        read = Data(synthetic_faces(), dict(chosen(False) if callable(chosen) else chosen))
     else:
         Inputs([Path(data).expanduser()]).refuse(folder)
-        read = _read(data, _all_methods, size, person, photos, with_examples=True)
+        read = _read(data, None, chosen, size, person, photos, with_examples=True)
     folder.mkdir(parents=True, exist_ok=True)
     check_output(page_path, "report", is_our_report)
     for path in pictures.values():
         check_output(path, "picture", is_our_picture)
     with blaming(data or folder):
-        results = _measure_with_curves(read, None, strict=False)
+        results = _measure_with_curves(read, None, strict=bool(methods))
         page = render_report(read.faces, results, title=_title(data), photographs=read.examples)
         figures = overview_figures(read.faces)
     write_atomically(page_path, [page.encode(errors="backslashreplace")])
@@ -208,18 +219,30 @@ def _checked_scores(scores: StrPath | None) -> list[Path]:
     return files
 
 
-def _read(*how: Any, **purpose: Any) -> Data:
-    read = read_data(*how, **purpose)
+def _read(
+    data: StrPath,
+    test: StrPath | None,
+    methods: Methods,
+    size: Size | None,
+    person: Pattern,
+    photos: bool | None,
+    with_examples: bool = False,
+) -> Data:
+    read = read_data(data, methods, size, person, photos, with_examples=with_examples)
+    if test is not None:
+        read = read.with_test_set(read_data(test, read.recognizers, size, person, read.facts["photographs"]))
     note_left_out(without_subject(read.photographs or []))
     return read
 
 
 def _measure(read: Data, name: str, protocol: str | None, **settings: Any) -> Any:
-    protocol = protocol or suited_protocol(read.faces.labels)
+    recognizer, images, labels, test = read.trial(name)
+    protocol = protocol or (None if test else suited_protocol(labels))
     try:
-        return evaluate(*read.trial(name), read.faces.labels, protocol, **settings)
+        result = evaluate(recognizer, images, labels, protocol, test=test, **settings)
     except InputError as error:
-        raise ValueError(f"{error} (in the training part of {protocol})") from error
+        raise ValueError(f"{error} (in the training part{f' of {protocol}' if protocol else ''})") from error
+    return replace(result, photographs=read.facts["photographs"])
 
 
 def _measure_with_curves(read: Data, protocol: str | None, strict: bool, **settings: Any) -> dict[str, Any]:
@@ -227,7 +250,7 @@ def _measure_with_curves(read: Data, protocol: str | None, strict: bool, **setti
     results = {}
     for name, recognizer in read.recognizers.items():
         try:
-            counts = _CURVES.get(name, _CURVE) if has_components(recognizer) else ()
+            counts = () if has_no_components(recognizer) else _CURVES.get(name, _CURVE)
             results[name] = _measure(read, name, protocol, components=counts, **settings)
         except ValueError as error:
             if strict:

@@ -1,9 +1,11 @@
 """A labelled data set, as cropped faces or as photographs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .._base.notes import note
 from .._base.types import Array, Size
@@ -17,7 +19,7 @@ from ..pictures.alignment import GREY_CROP, Alignment
 from ..pictures.decoding import as_array, checked_size, picture_of
 from ..pictures.drawing import with_boxes
 from ..pictures.naming import Skipped
-from ..pictures.stacking import LARGEST_CROP
+from ..pictures.stacking import LARGEST_CROP, check_same_size
 from ..recognition.methods import usual_method
 from ..recognition.recognizer import FaceRecognizer
 
@@ -43,19 +45,35 @@ class Data:
     framings: dict[str | None, Alignment] = field(default_factory=dict)
     #: For a report: a picture's place, and its photograph with the subject's box.
     examples: dict[int, Array] = field(default_factory=dict)
+    #: With a test set: how many of the pictures, at the start, are the training set.
+    training_count: int | None = None
 
     @property
     def facts(self) -> dict[str, Any]:
         people = len(set(self.faces.labels.tolist()))
         return {"pictures": len(self.faces), "people": people, "photographs": self.photographs is not None}
 
-    def trial(self, name: str) -> tuple[FaceRecognizer, Any]:
-        """A recognizer of crops, and its crops. No label has a say in the choice of a subject."""
-        if self.photographs is None:
-            return self.recognizers[name], self.faces.images
-        return PhotoRecognizer(self.recognizers[name])._new_recognizer(), plain_subjects(
-            self.photographs, self.framings[name]
-        )[0]
+    def trial(self, name: str) -> tuple[FaceRecognizer, Any, Array, tuple[Any, Array] | None]:
+        """A recognizer of crops, its crops, their labels and the test set. No label has a say in choosing a subject."""
+        recognizer, images, labels = self.recognizers[name], self.faces.images, self.faces.labels
+        if self.photographs is not None:
+            recognizer = PhotoRecognizer(recognizer)._new_recognizer()
+            images = plain_subjects(self.photographs, self.framings[name])[0]
+        if (count := self.training_count) is None:
+            return recognizer, images, labels, None
+        return recognizer, images[:count], labels[:count], (images[count:], labels[count:])
+
+    def with_test_set(self, test: "Data") -> "Data":
+        own, other = self.faces, test.faces
+        check_same_size(other.paths[0], other.images.shape[1:], own.paths[0], own.images.shape[1:])
+        # A folder's names are text, and a list's may be numbers.
+        are_text = any(faces.labels.dtype.kind == "U" for faces in (own, other))
+        labels = np.concatenate([faces.labels.astype(str) if are_text else faces.labels for faces in (own, other)])
+        faces = Faces(
+            np.concatenate([own.images, other.images]), labels, own.paths + other.paths, own.skipped + other.skipped
+        )
+        photographs = None if self.photographs is None else self.photographs + (test.photographs or [])
+        return replace(self, faces=faces, photographs=photographs, training_count=len(own))
 
 
 def read_data(

@@ -8,14 +8,16 @@ import numpy as np
 from PIL import Image
 
 from .._base.errors import blaming
+from .._base.estimator import clone
 from .._base.types import Size
-from ..datasets.faces import load_faces
-from ..datasets.opening import Pattern
+from ..datasets.faces import faces_of
+from ..datasets.opening import Pattern, open_data_set
 from ..datasets.unlabelled import StrPath, find_files, read_images
 from ..features.eigenfaces import Eigenfaces
 from ..photos.recognizer import PhotoRecognizer
 from ..photos.survey import subject_of
 from ..pictures.alignment import GREY_CROP, Alignment
+from ..pictures.decoding import checked_size
 from ..recognition.recognizer import FaceRecognizer
 from ..storage.models import load
 from .data import note_passed_over
@@ -29,6 +31,7 @@ def reconstruct_files(
     output: StrPath,
     components: Sequence[Any] = (None,),
     *,
+    features: Any = None,
     size: Size | None = None,
     person: Pattern = None,
     photos: bool = False,
@@ -36,7 +39,7 @@ def reconstruct_files(
 ) -> dict[Path, list[float]]:
     """Write a PNG of each picture beside its reconstructions, and give their RMS errors.
 
-    ``source`` is a model file with eigenfaces or 2DPCA, or a data set to fit eigenfaces on.
+    ``source`` is a model file, or pictures to fit ``features`` on: by default eigenfaces. Only Fisherfaces need labels.
     """
     source, output = Path(source).expanduser(), Path(output).expanduser()
     if output.suffix.lower() != ".png":
@@ -45,13 +48,18 @@ def reconstruct_files(
     files = list(dict.fromkeys(find_files(paths)[0]))
     Inputs(files).refuse(output)
     if is_meant_as_model(source):
+        if features is not None:
+            raise ValueError(f"{source}: this model is fitted already, so it takes no method or setting of one")
         model, alignment = _decomposition(source)
     else:
-        faces = load_faces(source, size=size, person=person, color=color, find_faces=photos)
+        model, alignment = _able_to_rebuild(source, features or Eigenfaces()), GREY_CROP.sized(size) if photos else None
+        with open_data_set(source, person, is_labelled=model._needs_labels or person is not None) as data:
+            faces = faces_of(data, checked_size(size), color=color, find_faces=photos)
         note_passed_over(faces.skipped)
-        most = max(components) if all(isinstance(amount, int) for amount in components) else None
+        if model.n_components is None and all(isinstance(amount, int) for amount in components):
+            model = clone(model).set_params(n_components=max(components))
         with blaming(source):
-            model, alignment = Eigenfaces(most).fit(faces.images), GREY_CROP.sized(size) if photos else None
+            model = clone(model).fit(faces.images, faces.labels)
     if alignment:
         originals = np.array([subject_of(file, None, alignment) for file in files])
     else:
@@ -69,9 +77,12 @@ def reconstruct_files(
 def _decomposition(path: Path) -> tuple[Any, Alignment | None]:
     model = load(path)
     alignment, model = model._fitted.alignment if isinstance(model, PhotoRecognizer) else None, of_crops(model)
-    features = model.features_ if isinstance(model, FaceRecognizer) else model
+    return _able_to_rebuild(path, model.features_ if isinstance(model, FaceRecognizer) else model), alignment
+
+
+def _able_to_rebuild(source: Path, features: Any) -> Any:
     if not hasattr(features, "reconstruct"):
         raise ValueError(
-            f"{path}: {type(features).__name__} cannot rebuild a picture; train with --method eigenfaces or 2dpca"
+            f"{source}: {type(features).__name__} cannot rebuild a picture; use --method eigenfaces or 2dpca"
         )
-    return features, alignment
+    return features

@@ -50,18 +50,6 @@ def evident_run_length(rows: Array, candidates: Sequence[int] | None = None) -> 
     return best if best and contrast(best) < _CLEAR_DIP * min(contrast(best - 2), contrast(best + 2)) else None
 
 
-def is_one_picture(rows: Array) -> bool:
-    """Whether values are like their neighbours both down and across, though no row is a flattened picture."""
-    if min(rows.shape) < 16 or rows.shape[1] > 10_000:
-        return False
-    values = rows[:256].astype(np.float64)
-    is_smooth = (
-        np.abs(np.diff(values, axis=axis)).mean() < np.abs(values - values.mean(axis, keepdims=True)).mean() / 2
-        for axis in (0, 1)
-    )
-    return all(is_smooth) and evident_run_length(values) is None
-
-
 def _run_length(sample: Array, sides: Size | None) -> int:
     pixels = sample.shape[1]
     if evident := evident_run_length(sample, sides):

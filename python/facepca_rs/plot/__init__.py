@@ -3,9 +3,10 @@
 from .._base.extras import needs_extra
 
 with needs_extra("plot", "plotting"):
-    from .components import eigenfaces, feature_images, mean_face, reconstructions
-    from .curves import accuracy_by_components, cmc, det, explained_variance, reconstruction_error, roc
+    from .components import eigenfaces, feature_images, mean_face, reconstructions, separation
+    from .curves import accuracy_by_components, cmc, det, explained_variance, reconstruction_error, roc, spectrum, sweep
     from .mistakes import confusion_matrix, misses
+    from .people import scatter
 
 __all__ = [
     "accuracy_by_components",
@@ -20,4 +21,8 @@ __all__ = [
     "reconstruction_error",
     "reconstructions",
     "roc",
+    "scatter",
+    "separation",
+    "spectrum",
+    "sweep",
 ]

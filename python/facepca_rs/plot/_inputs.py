@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..evaluation.result import Evaluation
+from ..recognition.methods import METHODS
 from ..recognition.recognizer import FaceRecognizer
 
 
@@ -10,7 +11,7 @@ def features_of(model: Any, *kinds: type) -> Any:
     """The model itself, or a recognizer's features, if that is one of ``kinds``."""
     features = model.features_ if isinstance(model, FaceRecognizer) else model
     if not isinstance(features, kinds):
-        allowed = " or ".join(kind.__name__ for kind in kinds)
+        allowed = " or ".join({type(one).__name__: None for one in METHODS.values() if isinstance(one, kinds)})
         raise TypeError(f"this plot needs a fitted {allowed}, got {type(features).__name__}")
     return features
 

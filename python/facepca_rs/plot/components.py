@@ -10,8 +10,9 @@ from .._base.checks import whole_number
 from .._base.labels import as_labels
 from .._base.stack import Stack
 from .._base.types import Array, Images
-from ..features.eigenfaces import Eigenfaces
+from ..features.face_space import FaceSpace
 from ..features.fisherfaces import Fisherfaces
+from ..features.robust_pca import RobustPCA
 from ..features.twodpca import TwoDPCA
 from ._figure import shortened
 from ._inputs import features_of
@@ -22,13 +23,13 @@ _COLUMNS = 8
 
 def mean_face(model: Any) -> Figure:
     """The mean face of a fitted Eigenfaces, TwoDPCA or Fisherfaces, or of a recognizer that uses one."""
-    features = features_of(model, Eigenfaces, TwoDPCA, Fisherfaces)
+    features = features_of(model, FaceSpace, TwoDPCA, Fisherfaces)
     return sheet([Tile(_mean_picture(features), "")], "Mean face", columns=1, side=3)
 
 
 def eigenfaces(model: Any, count: int = 15) -> Figure:
     """The mean face and the first ``count`` eigenfaces or Fisherfaces, each stretched to full contrast."""
-    features = features_of(model, Eigenfaces, Fisherfaces)
+    features = features_of(model, FaceSpace, Fisherfaces)
     mean, shown = _mean_picture(features), features.components_[: whole_number("count", count)]
     tiles = [Tile(mean, "mean")] + [
         Tile(component.reshape(mean.shape), f"{index + 1} ({features.explained_variance_ratio_[index]:.1%})")
@@ -57,15 +58,15 @@ def feature_images(model: Any, images: Images, count: int = 6, *, labels: Any = 
 def reconstructions(
     model: Any, images: Images, components: Iterable[int] = (10, 100), *, labels: Any = None, most: int = 6
 ) -> Figure:
-    """The first ``most`` images, each beside what Eigenfaces or TwoDPCA rebuilds of it.
+    """The first ``most`` images, each beside what the model rebuilds of it.
 
     A number of ``components`` above that fitted is lowered to it.
     """
-    features = features_of(model, Eigenfaces, TwoDPCA)
+    features = features_of(model, FaceSpace, TwoDPCA, Fisherfaces)
     counts = sorted({min(whole_number("components", count), _fitted_count(features)) for count in components})
     if not counts:
         raise ValueError("components is empty: give at least one count")
-    name = "2DPCA" if isinstance(features, TwoDPCA) else "eigenfaces"
+    name = {"TwoDPCA": "2DPCA", "Fisherfaces": "Fisherfaces"}.get(type(features).__name__, "eigenfaces")
     originals, title = _originals(features, images, labels, most, f"Rebuilt with {name}")
     tiles = []
     for original in originals:
@@ -75,6 +76,20 @@ def reconstructions(
             tiles.append(Tile(features.reconstruct(original.picture, count), caption, original.levels))
     group = len(counts) + 1
     return sheet(tiles, title, columns=group * max(1, _COLUMNS // group), group=group)
+
+
+def separation(model: RobustPCA, which: Iterable[int] = (0, 1)) -> Figure:
+    """Some of the images that a RobustPCA was fitted on, each beside its low-rank part and its sparse part."""
+    features, tiles = features_of(model, RobustPCA), []
+    _mean_picture(features)
+    for index in which:
+        index = whole_number("which", index, least=0, most=features.n_samples_seen_ - 1)
+        low_rank, sparse = features.low_rank_[index], features.sparse_[index]
+        levels = shared_levels([image := low_rank + sparse])
+        tiles += [Tile(image, f"image {index}", levels), Tile(low_rank, "low rank", levels), Tile(sparse, "sparse")]
+    if not tiles:
+        raise ValueError("which is empty: give at least one image's index")
+    return sheet(tiles, "Robust PCA", columns=6, group=3)
 
 
 def _mean_picture(features: Any) -> Array:

@@ -1,52 +1,89 @@
 """Line charts of variance and accuracy."""
 
 from collections.abc import Mapping
-from itertools import cycle
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from .._base.stack import Stack
-from .._base.types import Array, Images
+from .._base.types import Images
 from ..evaluation.metrics import VerificationCurves
 from ..evaluation.result import Evaluation
-from ..features.eigenfaces import Eigenfaces
+from ..evaluation.sweeps import Sweep
+from ..features.decomposition import Decomposition
+from ..features.face_space import FaceSpace
 from ..features.fisherfaces import Fisherfaces
 from ..features.twodpca import TwoDPCA
-from ._figure import FaceFigure, literal, shortened
+from ._chart import Curve, chart, count_along_x
 from ._inputs import checked_evaluation, features_of
 
 Evaluations = Evaluation | Mapping[str, Evaluation]
-Curve = tuple[Array, Array]
 
-#: Curves of good methods lie on one another, and dashes let the lower ones show.
-_DASHES = ("-", "--", "-.", ":")
 #: A ROC curve has up to two million points, of which a chart can show a few hundred.
 _ROC_POINTS = 600
 _ERROR_POINTS = 16
-#: Beyond this count, the first few values would be squeezed against a linear axis.
-_MOST_LINEAR = 30
 
 
-def explained_variance(models: Any) -> Figure:
+def explained_variance(models: Any, *, ax: Axes | None = None) -> Figure:
     """The share of the variance in the first k components, for a model or a mapping of name to model."""
-    curves = {}
-    for name, model in _named(models).items():
-        ratios = features_of(model, Eigenfaces, TwoDPCA, Fisherfaces).explained_variance_ratio_
-        sides = zip(("left", "right"), ratios, strict=True) if isinstance(ratios, tuple) else [("", ratios)]
-        for side, shares in sides:
-            curves[f"{name} {side}".strip()] = np.arange(1, len(shares) + 1), np.cumsum(shares)
-    figure, axes = _chart(curves, "Explained variance", "Components", "Share of the variance")
-    _count_along_x(axes)
+    shares = _spectra(models, "explained_variance_ratio_", Decomposition, Fisherfaces)
+    curves = {name: (counts, np.cumsum(values)) for name, (counts, values) in shares.items()}
+    figure, axes = chart(ax, curves, "Explained variance", "Components", "Share of the variance")
+    count_along_x(axes)
     axes.set_ylim(0, 1.02)
     return figure
 
 
-def accuracy_by_components(evaluations: Evaluations) -> Figure:
+def spectrum(models: Any, *, ax: Axes | None = None) -> Figure:
+    """Each component's variance, on a logarithmic axis, for a model or a mapping of name to model."""
+    spectra = _spectra(models, "explained_variance_", Decomposition)
+    curves = {name: (counts[values > 0], values[values > 0]) for name, (counts, values) in spectra.items()}
+    figure, axes = chart(ax, curves, "Spectrum", "Component", "Variance (eigenvalue)", "upper right")
+    axes.set_ylim(min(y.min() for _, y in curves.values()) / 1.5, max(y.max() for _, y in curves.values()) * 1.5)
+    axes.set_yscale("log")
+    count_along_x(axes)
+    return figure
+
+
+def _spectra(models: Any, attribute: str, *kinds: type) -> dict[str, Curve]:
+    curves = {}
+    for name, model in _named(models).items():
+        found = getattr(features_of(model, *kinds), attribute)
+        for side, values in zip(("left", "right"), found, strict=True) if isinstance(found, tuple) else [("", found)]:
+            curves[f"{name} {side}".strip()] = np.arange(1, len(values) + 1), values
+    return curves
+
+
+def sweep(table: Sweep, *, pictures: int | None = None, ax: Axes | None = None) -> Figure:
+    """Each method's best accuracy against the training pictures; with ``pictures``, against its components."""
+    if not isinstance(table, Sweep):
+        raise TypeError(f"expected a Sweep, got {type(table).__name__}")
+    sizes = sorted({row.pictures for row in table.rows})
+    if pictures is not None and pictures not in sizes:
+        raise ValueError(f"pictures={pictures!r} must be one of this sweep's: {sizes}")
+    pictures = sizes[0] if len(sizes) == 1 and len(table.rows) > len(table.best) else pictures
+    rows = table.best if pictures is None else [row for row in table.rows if row.pictures == pictures]
+    counts = [np.max(row.components) for row in rows if row.components] or [1]
+    points: dict[str, list[tuple[Any, float]]] = {}
+    for row in rows:
+        # A method without components is a level line.
+        along = [row.pictures] if pictures is None else [np.max(row.components)] if row.components else counts
+        points.setdefault(row.method, []).extend((x, row.accuracy) for x in sorted({min(along), max(along)}))
+    curves = {name: (np.array(own)[:, 0], np.array(own)[:, 1]) for name, own in points.items()}
+    if pictures is None:
+        title, across = "Accuracy, with the best count of components", "Training pictures per person"
+    else:
+        title, across = f"Accuracy with {pictures} training picture(s) per person", "Components"
+    figure, axes = chart(ax, curves, title, across, "Accuracy")
+    count_along_x(axes)
+    return figure
+
+
+def accuracy_by_components(evaluations: Evaluations, *, ax: Axes | None = None) -> Figure:
     """Accuracy against the number of components. A method for which that was not measured is a level line."""
     named = _evaluations(evaluations)
     counts = sorted({count for result in named.values() for count in result.accuracy_by_components})
@@ -57,38 +94,40 @@ def accuracy_by_components(evaluations: Evaluations) -> Figure:
         points = result.accuracy_by_components or dict.fromkeys((counts[0], counts[-1]), result.accuracy)
         x, y = np.transpose(sorted(points.items()))
         curves[name if result.accuracy_by_components else f"{name} (all features)"] = x, y
-    figure, axes = _chart(curves, "Accuracy against components", "Components", "Accuracy")
-    for line, result in zip(axes.lines, named.values(), strict=True):
+    figure, axes = chart(ax, curves, "Accuracy against components", "Components", "Accuracy")
+    for line, result in zip(axes.lines[-len(named) :], named.values(), strict=True):
         if result.accuracy_by_components:
             line.set_marker("o")
-    _count_along_x(axes)
+    count_along_x(axes)
     return figure
 
 
-def cmc(evaluations: Evaluations) -> Figure:
+def cmc(evaluations: Evaluations, *, ax: Axes | None = None) -> Figure:
     """How often the right person is among the nearest r, up to the rank at which every curve is complete."""
     named = _evaluations(evaluations)
     last = max(5, *(int(result.ranks.max()) for result in named.values()))
     shares = {name: result.cmc[:last] for name, result in named.items()}
     curves = {name: (np.arange(1, len(y) + 1), y) for name, y in shares.items()}
-    figure, axes = _chart(curves, "Cumulative match (CMC)", "Rank", "Right person within this rank")
-    _count_along_x(axes)
+    figure, axes = chart(ax, curves, "Cumulative match (CMC)", "Rank", "Right person within this rank")
+    count_along_x(axes)
     return figure
 
 
-def roc(evaluations: Evaluations) -> Figure:
+def roc(evaluations: Evaluations, *, ax: Axes | None = None) -> Figure:
     """True against false accepts of claims to be a given person, on a logarithmic false-accept axis."""
-    figure, axes = _chart(_roc_curves(evaluations), "Verification (ROC)", "False-accept rate", "True-accept rate")
+    figure, axes = chart(ax, _roc_curves(evaluations), "Verification (ROC)", "False-accept rate", "True-accept rate")
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
     axes.xaxis.set_minor_formatter(NullFormatter())
     return figure
 
 
-def det(evaluations: Evaluations) -> Figure:
+def det(evaluations: Evaluations, *, ax: Axes | None = None) -> Figure:
     """False rejects against false accepts, on axes that make normally distributed distances a straight line."""
     curves = {name: (false, 1 - true) for name, (false, true) in _roc_curves(evaluations).items()}
-    figure, axes = _chart(curves, "Detection error trade-off (DET)", "False-accept rate", "False-reject rate", "best")
+    figure, axes = chart(
+        ax, curves, "Detection error trade-off (DET)", "False-accept rate", "False-reject rate", "best"
+    )
     normal = NormalDist()
     deviate, share = np.vectorize(normal.inv_cdf, [float]), np.vectorize(normal.cdf, [float])
     scale = (lambda rates: deviate(np.clip(rates, 1e-9, 1 - 1e-9)), share)
@@ -101,24 +140,24 @@ def det(evaluations: Evaluations) -> Figure:
     return figure
 
 
-def reconstruction_error(models: Any, images: Images, *, with_basis: bool = False) -> Figure:
+def reconstruction_error(models: Any, images: Images, *, with_basis: bool = False, ax: Axes | None = None) -> Figure:
     """The RMS error of ``images`` against the numbers stored for each, for a model or a mapping of name to model.
 
     ``with_basis`` adds each image's share of the components and the mean.
     """
     curves = {
-        name: _errors_by_size(features_of(model, Eigenfaces, TwoDPCA), images, with_basis)
+        name: _errors_by_size(features_of(model, FaceSpace, TwoDPCA), images, with_basis)
         for name, model in _named(models).items()
     }
     across = "Numbers stored for each image" + (", with its share of the basis" if with_basis else "")
-    figure, axes = _chart(curves, "Reconstruction error", across, "RMS error", "upper right")
+    figure, axes = chart(ax, curves, "Reconstruction error", across, "RMS error", "upper right")
     axes.set_ylim(0, 1.05 * max(errors.max() for _, errors in curves.values()) or 1)
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    _count_along_x(axes)
+    count_along_x(axes)
     return figure
 
 
-def _errors_by_size(model: Eigenfaces | TwoDPCA, images: Images, with_basis: bool) -> Curve:
+def _errors_by_size(model: FaceSpace | TwoDPCA, images: Images, with_basis: bool) -> Curve:
     stack, most = Stack(images, model.image_shape_), np.atleast_1d(model.n_components_)
     sizes, errors = [], []
     for step in np.unique(np.geomspace(1, most.max(), _ERROR_POINTS).round()):
@@ -152,37 +191,3 @@ def _named(items: Any) -> Mapping[str, Any]:
 
 def _evaluations(evaluations: Evaluations) -> Mapping[str, Evaluation]:
     return {name: checked_evaluation(result) for name, result in _named(evaluations).items()}
-
-
-def _chart(
-    curves: Mapping[str, Curve], title: str, across: str, up: str, legend_at: Any = "lower right"
-) -> tuple[Figure, Axes]:
-    figure = FaceFigure(figsize=(5.2, 3.8), layout="constrained")
-    axes = figure.add_subplot(xlabel=across, ylabel=up)
-    axes.set_title(title, fontsize=11)
-    for (x, y), dashes in zip(curves.values(), cycle(_DASHES)):
-        axes.plot(x, y, linestyle=dashes, marker="o" if len(x) == 1 else "", markersize=3.5)
-    lowest = min(0.95, *(float(y.min()) for _, y in curves.values()))
-    margin = 0.04 * (1 - lowest)
-    axes.set_ylim(lowest - margin, 1 + margin)
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.grid(color="0.9")
-    axes.tick_params(labelsize=8.5)
-    axes.spines[["top", "right"]].set_visible(False)
-    if list(curves) != [""]:
-        # Named afterwards, because a legend leaves out names that start with an underscore.
-        legend = axes.legend(axes.lines, ["name"] * len(curves), loc=legend_at, fontsize=9)
-        for text, name in zip(legend.get_texts(), curves, strict=True):
-            text.set(text=shortened(name, 40), **literal())
-    return figure, axes
-
-
-def _count_along_x(axes: Axes) -> None:
-    if (most := axes.dataLim.x1) > _MOST_LINEAR:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 1000 else (1,)))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from natsort import natsorted
 
@@ -10,12 +11,13 @@ from .._base.checks import whole_number
 from .._base.stack import Stack
 from .._base.types import Images
 from ..evaluation.result import Evaluation
-from ._figure import FaceFigure, literal, shortened
+from ._chart import panel
+from ._figure import literal, shortened
 from ._inputs import checked_evaluation
 from ._tiles import Tile, read_picture, shared_levels, sheet
 
 
-def confusion_matrix(evaluation: Evaluation, *, most: int = 40) -> Figure:
+def confusion_matrix(evaluation: Evaluation, *, most: int = 40, ax: Axes | None = None) -> Figure:
     """Trials by true and predicted person: right ones in blue, wrong ones in red with their count.
 
     People in no trial are left out. Of more than ``most``, those in the most frequent confusions are
@@ -31,12 +33,10 @@ def confusion_matrix(evaluation: Evaluation, *, most: int = 40) -> Figure:
             counts[places[expected], places.get(predicted, -1)] += 1
 
     side = max(4.5, 2 + 0.16 * len(people))
-    figure = FaceFigure(figsize=(side, side), layout="constrained")
-    axes = figure.add_subplot(xlabel="Taken for", ylabel="Person")
     title = "Confusion matrix"
     if is_cut:
         title += f"\n{len(people)} of {len(everyone):,} people" + (", the most confused" if confused else "")
-    axes.set_title(title, fontsize=11)
+    figure, axes = panel(ax, title, "Taken for", "Person", (side, side))
     right = np.eye(*counts.shape, dtype=bool)
     for colours, cells in (("Blues", right), ("Reds", ~right)):
         # The scale is wider than the counts, so that one trial shows and the darkest cell can be read.

@@ -62,13 +62,16 @@ class Matcher:
         )
         features, sources = clone(features)._fit_for_recognition(*learnt), None if average else sources
         gallery = Gallery(*_entries(features, metric, stack, labels, average), sources)
-        matcher = cls(features, metric, gallery, average, rate, peak=peak_of(stack) if traits.needs_one_scale else None)
-        if rate is None:
-            return matcher
-        if traits.prior is None and (shape := picture_shape(stack)):
-            confirmation = cls.fit(confirming_network(), "cosine", Stack(stack, shape), labels, sources, rate=rate)
+        matcher = cls(features, metric, gallery, average, None, peak=peak_of(stack) if traits.needs_one_scale else None)
+        return matcher if rate is None else matcher.with_thresholds(stack, labels, rate, sources)
+
+    def with_thresholds(self, stack: Stack, labels: Array, rate: float, sources: Array | None = None) -> Self:
+        """Takes the pictures that it was fitted on again."""
+        matcher = replace(self, rate=rate)
+        if self.traits.prior is None and (shape := picture_shape(stack)):
+            confirmation = self.fit(confirming_network(), "cosine", Stack(stack, shape), labels, sources, rate=rate)
             return replace(matcher, confirmation=confirmation)
-        return replace(matcher, measured=matcher._refitting(stack, labels)) if traits.learns_people else matcher
+        return replace(matcher, measured=matcher._refitting(stack, labels)) if self.traits.learns_people else matcher
 
     @classmethod
     def empty(cls, features: Transformer[Any], stack: Stack, labels: Array) -> Self:
@@ -157,7 +160,7 @@ class Matcher:
     def _refitted(self, stack: Stack, people: Array) -> "Matcher | None":
         """None where these pictures are too few for the features, such as one person for Fisherfaces."""
         # A part of the pictures may hold fewer components than were asked of the whole.
-        counts = [name for name in self.features.get_params() if name.endswith("n_components")]
+        counts = [name for name in self.features.get_params() if name.endswith("_components")]
         for changes in [{}, dict.fromkeys(counts)] if counts else [{}]:
             try:
                 return self.fit(

@@ -38,7 +38,7 @@ class FaceRecognizer(Classifier[Matcher]):
     ----------
     features
         ``"pcanet"`` (with shrunk LDA), ``"fisherfaces"``, ``"eigenfaces"``, ``"2dpca"``, ``"2d2pca"``,
-        ``"sface"`` (pretrained, for aligned faces), or an estimator, which is cloned.
+        ``"robustpca"``, ``"sface"`` (pretrained, for aligned faces), or anything with ``fit`` and ``transform``.
     metric
         ``"euclidean"``, ``"cosine"``, ``"manhattan"``, ``"yang"``, or None for the one that suits the features.
     average_per_person
@@ -72,8 +72,7 @@ class FaceRecognizer(Classifier[Matcher]):
         """Learn the features, enrol the images, and set the thresholds. ``sources`` names each image's file."""
         features, stack = make_features(self.features), self._training_stack(images)
         labels, sources = as_labels(labels, stack.count), as_sources(sources, stack.count)
-        average = checks.flag("average_per_person", self.average_per_person)
-        rate = None if self.false_accept_rate is None else checks.fraction("false_accept_rate", self.false_accept_rate)
+        average, rate = checks.flag("average_per_person", self.average_per_person), self._rate
         metric = None if self.metric is None else checks.one_of("metric", self.metric, METRICS)
         traits = features._traits(metric, len(np.unique(labels)))
         if average and traits.needs_variation:
@@ -84,6 +83,10 @@ class FaceRecognizer(Classifier[Matcher]):
         _ = matcher.scorer, matcher.thresholds
         self._assign(matcher, stack.names)
         return self
+
+    @property
+    def _rate(self) -> float | None:
+        return None if self.false_accept_rate is None else checks.fraction("false_accept_rate", self.false_accept_rate)
 
     @property
     def _traits(self) -> Traits:

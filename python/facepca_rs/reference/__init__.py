@@ -8,12 +8,14 @@ from .eigenfaces import Eigenfaces
 from .fisherfaces import Fisherfaces
 from .pcanet import PCANet
 from .primitives import covariance, eigh, image_covariance, nearest
+from .robust_pca import RobustPCA
 from .twodpca import TwoDPCA
 
 __all__ = [
     "Eigenfaces",
     "Fisherfaces",
     "PCANet",
+    "RobustPCA",
     "TwoDPCA",
     "covariance",
     "eigh",

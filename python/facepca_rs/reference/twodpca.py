@@ -1,4 +1,4 @@
-"""2DPCA (Yang, Zhang, Frangi and Yang, 2004) and (2D)²PCA (Zhang and Zhou, 2005)."""
+"""2DPCA (Yang, Zhang, Frangi and Yang, 2004), (2D)²PCA (Zhang and Zhou, 2005) and 2DPCA-L1 (Li et al., 2010)."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .primitives import Floats, flat, floats, principal_axes
+from .primitives import Floats, flat, floats, principal_axes, with_positive_leaders
 
 
 def _pair(n_components: Any) -> tuple[Any, Any]:
@@ -22,11 +22,24 @@ def _between(left: Floats, images: Floats, right: Floats) -> Floats:
     return floats(np.einsum("ph,nhw...,wq->npq...", left, images, right, optimize=True))
 
 
+def _l1_axes(rows: Floats, count: int) -> tuple[Floats, Floats, float]:
+    """Kwak's iteration, from the principal direction of what the earlier directions leave."""
+    rest, axes = rows, []
+    for _ in range(count):
+        axis, before = principal_axes(rest, 1)[1][0], np.zeros(len(rest))
+        while ((signs := np.where(rest @ axis < 0, -1, 1)) != before).any():
+            axis, before = signs @ rest / np.linalg.norm(signs @ rest), signs
+        axes.append(axis)
+        rest = rest - np.outer(rest @ axis, axis)
+    return np.sum((rows @ np.transpose(axes)) ** 2, axis=0), with_positive_leaders(floats(axes)), float(np.sum(rows**2))
+
+
 @dataclass
 class TwoDPCA:
     n_components: Any = None
     side: str = "right"
     max_iter: int = 0
+    norm: str = "l2"
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         self.mean_face_ = floats(X).mean(axis=0)
@@ -34,7 +47,7 @@ class TwoDPCA:
 
         # The right side is the PCA of all the images' rows, and the left that of all their columns.
         def of_rows(planes: Floats, amount: Any) -> tuple[Floats, Floats, float]:
-            return principal_axes(planes.reshape(-1, planes.shape[-1]), amount)
+            return (_l1_axes if self.norm == "l1" else principal_axes)(planes.reshape(-1, planes.shape[-1]), amount)
 
         left = None if self.side == "right" else of_rows(centred.mT, p)
         right = None if self.side == "left" else of_rows(centred, q)

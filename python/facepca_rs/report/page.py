@@ -16,6 +16,7 @@ from .._base.progress import report, step
 from .._base.types import Array
 from .._core import __version__
 from ..datasets.faces import Faces
+from ..evaluation.display import as_count, kind_of_pictures
 from ..evaluation.result import Evaluation
 from ..plot._inputs import checked_evaluation
 from .files import FileNames
@@ -65,7 +66,12 @@ def render_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": "{:.1%}".format, "number": "{:,}".format}
+    environment.filters |= {
+        "percent": "{:.1%}".format,
+        "number": "{:,}".format,
+        "as_count": as_count,
+        "kind": kind_of_pictures,
+    }
     page = environment.get_template("page.html").render(
         title=title,
         version=__version__,

@@ -6,7 +6,7 @@ from typing import Any
 from .._base.estimator import Estimator
 from .._base.fields import Fields, Record
 from ..features.base import Transformer
-from ..features.decomposition import Decomposition
+from ..features.streaming import Streaming
 from ..recognition.methods import METHODS
 
 _KINDS = {type(features).__name__: type(features) for features in METHODS.values()}
@@ -25,7 +25,7 @@ def assign_with_names(model: Estimator[Any], state: Any, fields: Fields) -> None
 
 def _check_solvable(model: Transformer[Any]) -> None:
     """Sums that are still unsolved will be solved with the current parameters, so those must be valid."""
-    if isinstance(model, Decomposition) and model._state is not None and model._state.spectra is None:
+    if isinstance(model, Streaming) and model._state is not None and model._state.spectra is None:
         model._settings()
 
 
