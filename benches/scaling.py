@@ -4,14 +4,17 @@ import multiprocessing
 import resource
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import facepca_rs as fp
 import numpy as np
 from facepca_rs._base.types import Array
-from harness import against, crops, duration, faces, heading, row, run_sections, subspace_sine, timed
+from harness import against, crops, duration, faces, heading, photographs, row, run_sections, subspace_sine, timed
 
 CAP = 10**9
 
@@ -97,9 +100,22 @@ def streaming() -> None:
         )
 
 
-def cluster() -> None:
+@contextmanager
+def on_two_workers(rows: Array, chunks: int, **limits: str) -> Iterator[Any]:
     import dask.array as da
     from distributed import Client, LocalCluster, wait
+
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": folder}
+        with LocalCluster(n_workers=2, threads_per_worker=1, **options, **limits) as workers, Client(workers) as client:
+            parts, shape = client.scatter(np.split(rows, chunks)), (len(rows) // chunks, rows.shape[1])
+            chunked = da.concatenate([da.from_delayed(part, shape, np.uint8) for part in parts]).persist()
+            wait(chunked)
+            yield chunked
+
+
+def cluster() -> None:
+    import dask.array as da
 
     heading("200,000 × 1,024 in 20 chunks on two worker processes, 50 components", "Route", "Time", "Error")
     rows = crops(200_000, 32, 32).reshape(200_000, -1)
@@ -124,18 +140,51 @@ def cluster() -> None:
         "`da.cov`, then `eigh`": lambda chunked: top(da.cov(chunked, rowvar=False)),
         "`da.linalg.svd`": lambda chunked: da.linalg.svd(chunked - chunked.mean(axis=0))[2][:50].compute(),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": folder}
-        with LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers, Client(workers) as client:
-            parts = client.scatter(np.split(rows, 20))
-            chunked = da.concatenate([da.from_delayed(part, (10_000, 1024), np.uint8) for part in parts]).persist()
-            wait(chunked)
-            runs = {name: timed(partial(route, chunked)) for name, route in routes.items()}
+    with on_two_workers(rows, 20) as chunked:
+        runs = {name: timed(partial(route, chunked)) for name, route in routes.items()}
     ours = next(iter(runs.values()))[0]
     for name, (seconds, components) in runs.items():
         ratio = f", {against(seconds / ours, 2)}" if seconds != ours else ""
         row(name, duration(seconds) + ratio, f"{subspace_sine(components, truth):.0e}")
 
 
+def many_large_images() -> None:
+    import peers
+
+    heading("Many large images", "Images", "k", "Ours", "Largest relative residual", "scikit-learn f32, error")
+    for count, side in ((13_000, 250), (50_000, 128)):
+        images = photographs(count, side)
+        rows = images.reshape(count, -1)
+        for k in (50, 150):
+            ours, model = timed(partial(fp.Eigenfaces(k).fit, rows))
+            seconds, rough = timed(partial(peers.sklearn_fit, rows, k, np.float32))
+            error = residual(rows, model.mean_, model.components_.T, model.explained_variance_, count - 1)
+            assert error < 1e-11
+            peer = f"{duration(seconds)}, {against(seconds / ours, 2.5)}, {subspace_sine(rough, model.components_):.0e}"
+            row(f"{count:,} × {side} × {side}", k, duration(ours), f"{error:.0e}", peer)
+
+
+def large_cluster() -> None:
+    import dask.array as da
+
+    heading("13,000 × 250 × 250 on two workers of 2 GB each", "k", "Ours, error", "`svd_compressed` f32, error")
+    rows = photographs(13_000, 250).reshape(13_000, -1)
+
+    def compressed(chunked: da.Array, k: int) -> Array:
+        # Its powers would overflow float32 on 0…255.
+        floats = chunked * np.float32(1e-5)
+        return da.linalg.svd_compressed(floats - floats.mean(axis=0), k, n_power_iter=4)[2].compute()
+
+    for k in (50, 150):
+        truth = fp.Eigenfaces(k).fit(rows).components_
+        with on_two_workers(rows, 26, memory_limit="2 GB") as chunked:
+            ours, model = timed(partial(fp.distributed.fit, fp.Eigenfaces(k), chunked))
+            seconds, rough = timed(partial(compressed, chunked, k))
+        error = subspace_sine(model.components_, truth)
+        assert error < 1e-9
+        peer = f"{duration(seconds)}, {against(seconds / ours, 2)}, {subspace_sine(rough, truth):.0e}"
+        row(k, f"{duration(ours)}, {error:.0e}", peer)
+
+
 if __name__ == "__main__":
-    run_sections(__doc__, [beyond_memory, streaming, cluster])
+    run_sections(__doc__, [beyond_memory, streaming, cluster, many_large_images, large_cluster])

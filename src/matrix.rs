@@ -24,6 +24,11 @@ pub fn view(matrix: &Matrix) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
 }
 
+/// Vectors of this length, which lie one after another.
+pub fn as_columns(values: &[f64], rows: usize) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(values, rows, values.len() / rows)
+}
+
 pub fn view_mut(matrix: &mut Matrix) -> MatMut<'_, f64> {
     let (rows, columns) = matrix.shape();
     MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)

@@ -59,13 +59,6 @@ pub fn zeroed<T: Zeroable>(rows: usize, columns: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
-/// Room for `len` items, which the caller is about to push.
-pub(crate) fn reserved<T>(len: usize) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes: len as f64 * size_of::<T>() as f64 })?;
-    Ok(values)
-}
-
 /// Sums read a page before they write it. A fresh page then faults twice, and the second fault
 /// interrupts every other thread. Writing first avoids that at the ends, which huge pages miss.
 fn touch_ends<T: Zeroable>(values: &mut [T]) {

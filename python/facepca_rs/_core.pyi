@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeAlias, final, type_check_only
 
 from ._base.types import Amount, Array
@@ -39,16 +39,20 @@ __all__ = [
     "kernel_name",
     "likeliest_rank",
     "log_densities",
+    "mean_and_scatter",
     "merge",
     "nearest",
     "paired_byte_products",
     "paired_distances",
+    "parts_take_passes",
     "pcanet_sizes",
     "pcanet_templates",
     "project",
     "sandwich",
+    "scatter_times",
     "separate",
     "set_num_threads",
+    "solve_by_passes",
     "solve_eigenfaces",
     "solve_twodpca",
     "standardizing_weights",
@@ -72,6 +76,12 @@ def eigh(matrix: Array, count: int, tolerance: float) -> tuple[Array, Array]: ..
 def fit_eigenfaces(
     stack: _Source, amount: Amount, skip: int, standardize: bool, solver: str, single: bool
 ) -> tuple[Array, _Spectrum, _Sums | None]: ...
+def parts_take_passes(count: int, size: int, amount: Amount, skip: int) -> bool: ...
+def mean_and_scatter(rows: Array) -> tuple[Array, float]: ...
+def scatter_times(rows: Array, mean: Array, vectors: Array, rounding: float) -> Array: ...
+def solve_by_passes(
+    times: Callable[[Array, float], Array], shape: tuple[int, int], total: float, amount: Amount, skip: int
+) -> _Spectrum: ...
 def solve_eigenfaces(sums: _Sums, amount: Amount, skip: int) -> _Spectrum: ...
 def fit_twodpca(
     stack: _Source, sides: _Sides, amounts: Sequence[Amount], channels: int, max_iter: int

@@ -6,6 +6,7 @@ mod discriminant;
 mod eigen;
 mod matching;
 mod moments;
+mod passes;
 mod pcanet;
 mod pixels;
 mod robust;
@@ -29,6 +30,8 @@ mod _core {
     use super::matching::{distance_table, nearest, paired_distances};
     #[pymodule_export]
     use super::moments::{accumulate, as_float_sums, finish, merge, standardizing_weights};
+    #[pymodule_export]
+    use super::passes::{mean_and_scatter, parts_take_passes, scatter_times, solve_by_passes};
     #[pymodule_export]
     use super::pcanet::{apply_pcanet, fit_pcanet, pcanet_sizes, pcanet_templates};
     #[pymodule_export]

@@ -13,7 +13,8 @@ use crate::error::Result;
 use crate::images::{Images, Source};
 use crate::products::float::Precision;
 use crate::products::{Centred, Real};
-use crate::subspace::eigenfaces::{self, Route, Settings};
+use crate::subspace::eigenfaces;
+use crate::subspace::plan::{Route, Settings};
 use crate::subspace::twodpca::{self, Sandwich};
 use crate::subspace::{probabilistic, projection};
 

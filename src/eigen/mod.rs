@@ -10,10 +10,11 @@ mod tridiagonal;
 
 use faer::MatRef;
 
+pub use lanczos::Operator;
 pub use selection::{Amount, Wanted, fewest_reaching};
 
 use crate::error::{Error, Result, require};
-use crate::matrix::{Matrix, pieces, update_columns};
+use crate::matrix::{Matrix, as_columns, pieces, update_columns};
 use crate::products::symmetric::Symmetric;
 use crate::products::vectors::largest_magnitude;
 use crate::simd::vectorized;
@@ -89,14 +90,15 @@ pub fn principal(lower: MatRef<f64>, wanted: Wanted, most_rank: usize) -> Result
 
 /// As [`principal`], for a scatter matrix that is known only by its products with vectors.
 pub fn principal_of_operator(
-    times: &mut lanczos::Operator,
+    times: &mut Operator,
+    block: usize,
     order: usize,
     total: f64,
     wanted: Wanted,
     most_rank: usize,
 ) -> Result<Spectrum> {
     let selection = Selection::new(wanted, order, most_rank, total)?;
-    let mut settings = Lanczos::for_passes();
+    let mut settings = Lanczos::for_passes(block);
     loop {
         match settings.solve(times, selection)? {
             Some(pairs) => return selection.finish(pairs),
@@ -110,7 +112,9 @@ pub fn principal_of_operator(
 fn solve(lower: MatRef<f64>, selection: Selection) -> Result<Eigenpairs> {
     if let Some(lanczos) = Lanczos::for_matrix(selection) {
         let matrix = Symmetric::new(lower)?;
-        if let Some(pairs) = lanczos.solve(&mut |vectors| matrix.times(vectors), selection)? {
+        if let Some(pairs) =
+            lanczos.solve(&mut |vectors, _| matrix.times(as_columns(vectors, lower.nrows())), selection)?
+        {
             return Ok(pairs);
         }
     }

@@ -82,6 +82,11 @@ impl Selection {
         values.iter().take(self.most_rank).take_while(|&&value| value > floor).count()
     }
 
+    /// Of the eigenvalues that can be other than zero.
+    pub fn mean_value(&self) -> f64 {
+        self.total / self.most_rank as f64
+    }
+
     /// How many values to look at first.
     pub fn fewest(&self) -> usize {
         match self.wanted.amount {

@@ -54,8 +54,10 @@ fn restarts_keep_the_iteration_right() {
     let expected = &spectra(300)[1];
     let matrix = with_values(expected);
     let lanczos = Lanczos { block: 4, limit: Limit::RestartAt(40) };
-    let pairs =
-        lanczos.solve(&mut |vectors| product(view(&matrix), vectors), Selection::count(10, 300)).unwrap().unwrap();
+    let pairs = lanczos
+        .solve(&mut |vectors, _| product(view(&matrix), as_columns(vectors, 300)), Selection::count(10, 300))
+        .unwrap()
+        .unwrap();
     assert_leading(&matrix, expected, &pairs.values, &pairs.vectors);
 }
 
@@ -63,8 +65,8 @@ fn restarts_keep_the_iteration_right() {
 fn passes_find_more_copies_than_their_block_holds() {
     let expected: Vec<f64> = (0..700).map(|i| if i < 70 { 9.0 } else { 0.5f64.powi(i - 70) }).collect();
     let matrix = with_values(&expected);
-    let mut times = |vectors: MatRef<f64>| product(view(&matrix), vectors);
-    let spectrum = principal_of_operator(&mut times, 700, matrix.trace(), Amount::Count(72).into(), 700).unwrap();
+    let mut times = |vectors: &[f64], _| product(view(&matrix), as_columns(vectors, 700));
+    let spectrum = principal_of_operator(&mut times, 32, 700, matrix.trace(), Amount::Count(72).into(), 700).unwrap();
     assert_leading(&matrix, &expected, &spectrum.values, &spectrum.vectors);
 }
 

@@ -16,6 +16,8 @@ use crate::{threads, watch};
 const FEWEST_SCREENED: usize = 4;
 /// Values compared, below which a second thread does not pay.
 const GRAIN: usize = 1 << 18;
+/// From this many neighbours, a search of one gallery vector in as many pays for the radius that it suggests.
+const SAMPLING: usize = 16;
 
 /// Row `i` holds query `i`'s `k` neighbours, nearest first.
 pub struct Neighbours {
@@ -49,8 +51,9 @@ struct Best {
 }
 
 impl Best {
-    fn new(k: usize) -> Self {
-        Self { k, entries: Vec::new(), bar: Entry::new(f64::INFINITY, 0), room: k }
+    /// It takes none beyond `radius`.
+    fn new(k: usize, radius: f64) -> Self {
+        Self { k, entries: Vec::new(), bar: Entry::new(radius, usize::MAX), room: k }
     }
 
     #[inline(always)]
@@ -85,10 +88,54 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
         queries.size
     );
     ensure_available(64.0 * queries.count as f64 * k as f64)?;
+    let mut radii = vec![f64::INFINITY; queries.count];
+    if k >= SAMPLING && is_screened(metric, gallery, queries, k) {
+        // Most of the work goes on candidates that later ones displace. A sample shows how far k will reach, with
+        // four standard deviations to spare.
+        let expected = k as f64 / SAMPLING as f64;
+        let rank = (expected + 4.0 * expected.sqrt()) as usize + 1;
+        let sample: Vec<_> = (0..gallery.count).step_by(SAMPLING).collect();
+        let sampled = with_chosen(gallery, &sample, |sample| nearest(metric, sample, queries, rank))?;
+        radii = sampled.distances.chunks(rank).map(|distances| distances[rank - 1]).collect();
+    }
+    let mut best = within(metric, gallery, queries, k, &radii)?;
+    let short: Vec<_> = (0..queries.count).filter(|&query| best[query].len() < k).collect();
+    if !short.is_empty() {
+        let everywhere = vec![f64::INFINITY; short.len()];
+        let again = with_chosen(queries, &short, |queries| within(metric, gallery, queries, k, &everywhere))?;
+        short.into_iter().zip(again).for_each(|(query, entries)| best[query] = entries);
+    }
+
     let mut found = Neighbours { distances: zeroed(queries.count, k)?, indices: zeroed(queries.count, k)? };
-    let screened = matches!(metric, Metric::Euclidean | Metric::Cosine)
-        && queries.count >= FEWEST_SCREENED
-        && gallery.count >= 8 * k;
+    let per_task = (GRAIN / 32).div_ceil(k);
+    let rows = found.distances.chunks_mut(per_task * k).zip(found.indices.chunks_mut(per_task * k));
+    threads::for_each(best.chunks_mut(per_task).zip(rows), |(best, (distances, indices))| {
+        best.iter_mut().for_each(|entries| entries.sort_unstable());
+        for ((entry, distance), index) in best.iter().flat_map(|entries| &entries[..k]).zip(distances).zip(indices) {
+            (*distance, *index) = (entry.distance(), entry.0 as i64);
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+fn is_screened(metric: Metric, gallery: Images, queries: Images, k: usize) -> bool {
+    matches!(metric, Metric::Euclidean | Metric::Cosine) && queries.count >= FEWEST_SCREENED && gallery.count >= 8 * k
+}
+
+fn with_chosen<T>(vectors: Images, chosen: &[usize], visit: impl FnOnce(Images) -> Result<T>) -> Result<T> {
+    with_pixels!(vectors.pixels, values => {
+        let mut copy = zeroed(chosen.len(), vectors.size)?;
+        for (out, &index) in copy.chunks_exact_mut(vectors.size).zip(chosen) {
+            out.copy_from_slice(&values[index * vectors.size..][..vectors.size]);
+        }
+        visit(Images::new(&copy, vectors.size))
+    })
+}
+
+/// For each query, in no order: its `k` nearest and perhaps a few more, or all within its radius if those are fewer.
+fn within(metric: Metric, gallery: Images, queries: Images, k: usize, radii: &[f64]) -> Result<Vec<Vec<Entry>>> {
+    let screened = is_screened(metric, gallery, queries, k);
     let frame = screened.then(|| Frame::new(metric, gallery, queries.count)).transpose()?;
 
     // The result is exact, so unlike a sum it cannot depend on how the work is cut.
@@ -101,7 +148,7 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
     let (query_blocks, gallery_shares) =
         if query_blocks > 1 { (query_blocks.next_multiple_of(threads), 1) } else { (1, threads) };
     let query_block = queries.count.div_ceil(query_blocks);
-    let best: Vec<Mutex<Best>> = (0..queries.count).map(|_| Mutex::new(Best::new(k))).collect();
+    let best: Vec<Mutex<Best>> = radii.iter().map(|&radius| Mutex::new(Best::new(k, radius))).collect();
     let shares = pieces(0..gallery.count, gallery.count.div_ceil(gallery_shares));
     let tasks: Vec<_> = pieces(0..queries.count, query_block)
         .flat_map(|own| shares.clone().map(move |share| (own.clone(), share)))
@@ -109,7 +156,7 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
 
     watch::stage("Searching", gallery.count as f64 * queries.count as f64);
     threads::for_each_with(tasks, |scratch, (own, share)| {
-        let prepare = |index| Ok((Query::new(metric, queries, index)?, Best::new(k)));
+        let prepare = |index| Ok((Query::new(metric, queries, index)?, Best::new(k, radii[index])));
         let mut searches = own.clone().map(prepare).collect::<Result<Vec<_>>>()?;
         with_pixels!(gallery.pixels, values => match &frame {
             Some(frame) => screen(frame.clone(), values, share, queries.slice(own.clone()), &mut searches, scratch),
@@ -122,16 +169,7 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
         }
         Ok(())
     })?;
-
-    let rows = found.distances.chunks_mut(k).zip(found.indices.chunks_mut(k));
-    for (best, (distances, indices)) in best.into_iter().zip(rows) {
-        let mut entries = best.into_inner().unwrap_or_else(PoisonError::into_inner).entries;
-        entries.sort_unstable();
-        for (at, entry) in entries.into_iter().take(k).enumerate() {
-            (distances[at], indices[at]) = (entry.distance(), entry.0 as i64);
-        }
-    }
-    Ok(found)
+    Ok(best.into_iter().map(|best| best.into_inner().unwrap_or_else(PoisonError::into_inner).entries).collect())
 }
 
 fn scan<P: Pixel>(gallery: &[P], size: usize, share: Range<usize>, searches: &mut [(Query, Best)]) -> Result<()> {

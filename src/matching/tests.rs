@@ -82,3 +82,16 @@ fn nan_anywhere_in_the_gallery_is_an_error() {
         }
     }
 }
+
+#[test]
+fn a_sample_that_misleads_loses_no_neighbour() {
+    // Only the sampled vectors are near, and they are fewer than k.
+    let points = uniform(8, 800, 4).map_with_location(|_, j, value| if j % 16 == 0 { value } else { 50.0 + value });
+    let (gallery, near) = (Images::new(points.as_slice(), 8), uniform(8, 9, 5));
+    let queries = Images::new(near.as_slice(), 8);
+    let alone = |query| nearest(Metric::Euclidean, gallery, queries.slice(query..query + 1), 60).unwrap().indices;
+    assert_eq!(
+        nearest(Metric::Euclidean, gallery, queries, 60).unwrap().indices,
+        (0..9).flat_map(alone).collect::<Vec<_>>()
+    );
+}

@@ -30,7 +30,7 @@ pub fn add_product(kernel: Kernel, out: MatMut<f64>, rows: &Operand, columns: &O
         |([row_packer, column_packer], buffers): &mut ([Packer; 2], Buffers), mut task| {
             let lower = task.part == Part::Lower;
             for depths in pieces(task.depths.clone(), FLUSH_DEPTH) {
-                let mut tile = Tile::new(kernel, [task.rows.len(), task.columns.len()], 0, buffers)?;
+                let mut tile = Tile::new(kernel, [task.rows.len(), task.columns.len()], buffers)?;
                 for depths in pieces(depths, STEPS * kernel.pixels_per_word) {
                     let across = column_packer.pack(&kernel, columns, task.columns.clone(), depths.clone())?;
                     let down = if lower {

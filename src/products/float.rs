@@ -25,6 +25,18 @@ const DEEPEST: usize = 1024;
 pub enum Precision {
     Single,
     Double,
+    /// Double for floats. Beside bytes, the floats may be rounded to this many bits.
+    Bits(usize),
+}
+
+impl Precision {
+    pub fn bits(self) -> usize {
+        match self {
+            Self::Single => f32::MANTISSA_DIGITS as usize,
+            Self::Double => super::digits::MOST_BITS,
+            Self::Bits(bits) => bits,
+        }
+    }
 }
 
 /// Adds to `out[(i, j)]` the dot product of vector `i` of `rows` with vector `j` of `columns`.
@@ -36,7 +48,7 @@ pub fn add_product(
     part: Part,
 ) -> Result<()> {
     match precision {
-        Precision::Double => add_blocks(out, rows, columns, part, |out, a, b, part, _| {
+        Precision::Double | Precision::Bits(_) => add_blocks(out, rows, columns, part, |out, a, b, part, _| {
             serial(out, Accum::Add, a, b, 1.0, part);
             Ok(())
         }),

@@ -1,6 +1,5 @@
 //! Blocked products of images: exact for bytes, and centred before multiplying for other numbers.
 
-pub mod combination;
 pub mod digits;
 pub mod exact;
 pub mod float;

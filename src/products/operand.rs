@@ -119,6 +119,15 @@ impl Operand<'_> {
         (depths.end <= self.width).then_some((vector * self.width + depths.start, self.width))
     }
 
+    /// The runs of bytes in a block of whole images, as they lie in memory.
+    pub(super) fn lines(&self, vectors: Range<usize>, depths: Range<usize>) -> impl ExactSizeIterator<Item = &[u8]> {
+        let (lines, across) = if self.direction == Direction::Rows { (vectors, depths) } else { (depths, vectors) };
+        let bytes = self.data.images.bytes().unwrap_or_default();
+        lines.map(move |line| {
+            bytes.get(line * self.width + across.start..line * self.width + across.end).unwrap_or_default()
+        })
+    }
+
     /// Copies a block in its order in memory, each line `stride` after the last: a line is a vector
     /// for `Rows` and a depth for `Columns`. `copy(start, out)` moves one contiguous run.
     #[inline(always)]

@@ -22,11 +22,6 @@ pub(super) fn steps(kernel: &Kernel, depth: usize) -> usize {
     depth.div_ceil(kernel.pixels_per_word).next_multiple_of(STAGED_STEPS)
 }
 
-/// Lines in all the panels of this many vectors.
-pub(super) fn lines(kernel: &Kernel, vectors: usize, depth: usize) -> usize {
-    vectors.div_ceil(LANES) * steps(kernel, depth)
-}
-
 impl Packer {
     /// The panels of a block, one after another. Lanes past the last vector hold leftovers, whose
     /// products nobody reads.
@@ -65,11 +60,17 @@ impl Packer {
                 let staged_depth = STAGED_STEPS * kernel.pixels_per_word;
                 let staged = scratch(&mut self.staged, staged_depth * lanes)?;
                 for (depths, step) in pieces(depths, staged_depth).zip((0..).step_by(STAGED_STEPS)) {
-                    staged[depths.len() * lanes..].fill(0);
-                    operand.copy_block(vectors.clone(), depths, staged, lanes, copy);
+                    let is_whole = vectors.len() == lanes && depths.len() == staged_depth;
+                    let (rows, stride) = if is_whole {
+                        (&bytes[depths.start * operand.count() + vectors.start..], operand.count())
+                    } else {
+                        staged[depths.len() * lanes..].fill(0);
+                        operand.copy_block(vectors.clone(), depths, staged, lanes, copy);
+                        (&*staged, lanes)
+                    };
                     match kernel.pixels_per_word {
-                        2 => vectorized!(interleave::<2>(staged, lanes, &mut panels[step..], steps)),
-                        _ => vectorized!(interleave::<4>(staged, lanes, &mut panels[step..], steps)),
+                        2 => vectorized!(interleave::<2>(rows, stride, lanes, &mut panels[step..], steps)),
+                        _ => vectorized!(interleave::<4>(rows, stride, lanes, &mut panels[step..], steps)),
                     }
                 }
             }
@@ -78,11 +79,12 @@ impl Packer {
     }
 }
 
-/// Joins every `PER_WORD` staged rows into one step of each panel.
+/// Joins every `PER_WORD` rows, which start `stride` apart, into one step of each panel.
 #[inline(always)]
-fn interleave<const PER_WORD: usize>(staged: &[u8], lanes: usize, panels: &mut [Line], steps: usize) {
-    for (step, rows) in staged.chunks_exact(PER_WORD * lanes).enumerate() {
-        let rows: [&[[u8; LANES]]; PER_WORD] = std::array::from_fn(|row| rows[row * lanes..][..lanes].as_chunks().0);
+fn interleave<const PER_WORD: usize>(rows: &[u8], stride: usize, lanes: usize, panels: &mut [Line], steps: usize) {
+    for step in 0..STAGED_STEPS {
+        let rows: [&[[u8; LANES]]; PER_WORD] =
+            std::array::from_fn(|row| rows[(step * PER_WORD + row) * stride..][..lanes].as_chunks().0);
         for panel in 0..lanes / LANES {
             let mut words = [0; LANES];
             for (at, row) in rows.iter().enumerate() {

@@ -122,72 +122,55 @@ fn a_cholesky_factor_solves_its_matrix() {
     }
 }
 
+fn by_digits(kernel: Kernel, pixels: &Operand, weights: &Matrix, bits: usize) -> Matrix {
+    let mut out = Matrix::repeat(pixels.count(), weights.ncols(), 1.0);
+    let weights = Images::new(weights.as_slice(), weights.nrows());
+    digits::add_product(kernel, view_mut(&mut out), pixels, weights, bits).unwrap();
+    let mut transposed = Matrix::repeat(weights.count, pixels.count(), 1.0);
+    digits::add_product(kernel, view_mut(&mut transposed).transpose_mut(), pixels, weights, bits).unwrap();
+    assert!((transposed.transpose() - &out).norm() <= 1e-14 * out.norm());
+    out.add_scalar(-1.0)
+}
+
 #[test]
-fn digits_give_the_float_product() {
-    for (vectors, count, size) in
-        [(1, 1, 1), (17, 49, 513), (400, 1000, 33), (3, 20, 70_000), (13, 27, 1100), (16, 9, 64)]
-    {
-        let (pixels, mut basis) = (bytes(count * size, 8), uniform(size, vectors, 9));
-        basis.column_mut(vectors / 2).fill(0.0);
-        let (mean, weights) = (uniform(size, 1, 10).add_scalar(128.0), uniform(count, 1, 11));
-        let centred = Matrix::from_fn(size, count, |i, j| (f64::from(pixels[j * size + i]) - mean[i]) * weights[j]);
-        let expected = basis.transpose() * centred;
-        let data = Centred::new(Images::new(&pixels, size), mean.as_slice()).weighted(Some(weights.as_slice()));
-        for kernel in Kernel::available() {
-            let products = [digits::product::<3>, digits::product::<6>];
-            for (product, tolerance) in products.into_iter().zip([2e-7, 1e-13]) {
-                let mut out = Matrix::zeros(vectors, count);
-                product(kernel, &mut out, Images::new(basis.as_slice(), size), data).unwrap();
-                assert!((out - &expected).amax() <= tolerance * expected.amax(), "{} at {size}", kernel.name);
+fn digits_give_the_float_product_either_way() {
+    let shapes = [(1, 1, 1), (0, 5, 9), (17, 49, 513), (100, 400, 33), (3, 20, 70_000), (13, 1100, 27), (16, 9, 64)];
+    for (sums, count, size) in shapes {
+        let (pixels, mean) = (bytes(count * size, 8), uniform(size, 1, 10).add_scalar(100.0));
+        let centred = Matrix::from_fn(size, count, |i, j| f64::from(pixels[j * size + i]) - mean[i]);
+        let data = Centred::new(Images::new(&pixels, size), mean.as_slice());
+        for (operand, plain) in [(data.by_image(), centred.transpose()), (data.by_pixel(), centred)] {
+            let mut weights = uniform(operand.depth(), sums, 9);
+            weights.column_iter_mut().skip(2).take(1).for_each(|mut column| column.fill(0.0));
+            let expected = plain * &weights;
+            for kernel in Kernel::available() {
+                for (bits, tolerance) in [(8, 1e-2), (16, 4e-5), (24, 2e-7), (32, 6e-10), (40, 3e-12), (48, 2e-14)] {
+                    let error = (by_digits(kernel, &operand, &weights, bits) - &expected).norm();
+                    assert!(error <= tolerance * expected.norm(), "{} at {size}, {bits} bits: {error}", kernel.name);
+                }
             }
         }
     }
 }
 
 #[test]
-fn combinations_give_the_float_product() {
-    for (sums, count, size) in [(1, 1, 1), (0, 5, 9), (17, 49, 513), (100, 165, 97), (3, 1100, 20), (36, 513, 48)] {
-        let (pixels, mut loadings) = (bytes(count * size, 8), uniform(count, sums, 9));
-        loadings.column_iter_mut().skip(2).take(1).for_each(|mut column| column.fill(0.0));
-        let (images, mean) = (Images::new(&pixels, size), uniform(size, 1, 10).add_scalar(100.0));
-        let centred = Matrix::from_fn(size, count, |i, j| f64::from(pixels[j * size + i]) - mean[i]);
-        let expected = (centred * &loadings).add_scalar(1.0);
-        for kernel in Kernel::available() {
-            let mut out = Matrix::repeat(size, sums, 1.0);
-            combination::add(kernel, view_mut(&mut out), images, Some(mean.as_slice()), view(&loadings)).unwrap();
-            assert!((out - &expected).norm() <= 2e-14 * expected.norm(), "{} at {size}", kernel.name);
-        }
-    }
-}
-
-#[test]
-fn the_largest_digits_of_a_combination_do_not_wrap() {
+fn the_largest_digits_do_not_wrap() {
     // These weights' lower digits, of 16 bits and of 8, are at the end of their range.
     let lowest = [127 << 40, 0x8000_8000u64, 0x8080_8080].map(|units| -(units as f64) / (127u64 << 40) as f64);
-    let (pixels, loadings) = ([255u8, 0].repeat(1024), Matrix::from_fn(1024, 3, |i, j| lowest[j * i.min(1)]));
+    let (pixels, weights) = ([255u8, 0].repeat(1024), Matrix::from_fn(1024, 3, |i, j| lowest[j * i.min(1)]));
     for kernel in Kernel::available() {
-        let mut out = Matrix::zeros(2, 3);
-        combination::add(kernel, view_mut(&mut out), Images::new(&pixels, 2), None, view(&loadings)).unwrap();
-        assert!((out - Matrix::from_vec(2, 1, vec![255.0, 0.0]) * loadings.row_sum()).amax() < 1e-9, "{}", kernel.name);
+        let out = by_digits(kernel, &Centred::from(Images::new(&pixels, 2)).by_pixel(), &weights, 48);
+        assert!((out - Matrix::from_vec(2, 1, vec![255.0, 0.0]) * weights.row_sum()).amax() < 1e-9, "{}", kernel.name);
     }
-}
-
-#[test]
-fn digits_of_no_vectors_give_no_features() {
-    let (pixels, mut out) = (bytes(70 * 9, 8), Matrix::zeros(0, 70));
-    let none = Images::new::<f64>(&[], 9);
-    assert!(digits::product::<3>(Kernel::best(), &mut out, none, Images::new(&pixels, 9).into()).is_ok());
 }
 
 #[test]
 fn the_largest_signed_sums_do_not_wrap() {
     let size = 140_000;
-    let (pixels, basis) = (vec![255u8; size], Matrix::from_fn(size, 2, |_, j| [1.0, -1.0][j]));
+    let (pixels, weights) = (vec![255u8; size], Matrix::from_fn(size, 2, |_, j| [1.0, -1.0][j]));
     for kernel in Kernel::available() {
-        let mut out = Matrix::zeros(2, 1);
-        digits::product::<3>(kernel, &mut out, Images::new(basis.as_slice(), size), Images::new(&pixels, size).into())
-            .unwrap();
-        assert!((out - Matrix::from_vec(2, 1, vec![3.57e7, -3.57e7])).amax() < 1e-6, "{}", kernel.name);
+        let out = by_digits(kernel, &Centred::from(Images::new(&pixels, size)).by_image(), &weights, 24);
+        assert!((out - Matrix::from_vec(1, 2, vec![3.57e7, -3.57e7])).amax() < 1e-6, "{}", kernel.name);
     }
 }
 

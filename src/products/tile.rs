@@ -20,8 +20,6 @@ pub(super) struct Buffers {
 pub(super) struct Tile<'a> {
     kernel: Kernel,
     columns: usize,
-    /// What the kernel takes from each byte of the rows, beyond what is to be taken.
-    offset: u32,
     /// For each group of row panels, its blocks against every column panel in turn.
     blocks: &'a mut [Block],
     column_sums: &'a mut [Line],
@@ -30,13 +28,12 @@ pub(super) struct Tile<'a> {
 }
 
 impl<'a> Tile<'a> {
-    /// Each byte of the rows stands for `bias` less.
-    pub fn new(kernel: Kernel, [rows, columns]: [usize; 2], bias: u32, buffers: &'a mut Buffers) -> Result<Self> {
+    pub fn new(kernel: Kernel, [rows, columns]: [usize; 2], buffers: &'a mut Buffers) -> Result<Self> {
         let across = columns.div_ceil(LANES);
         let blocks = scratch(&mut buffers.blocks, rows.div_ceil(GROUP * LANES) * GROUP * across)?;
         let column_sums = scratch(&mut buffers.column_sums, across)?;
         column_sums.fill(Line::zeroed());
-        Ok(Self { kernel, columns, offset: kernel.offset.wrapping_sub(bias), blocks, column_sums, has_sums: false })
+        Ok(Self { kernel, columns, blocks, column_sums, has_sums: false })
     }
 
     /// Adds the products over one run of depths, from the columns' panels and each group of the rows' panels.
@@ -44,7 +41,7 @@ impl<'a> Tile<'a> {
     pub fn add<'r>(&mut self, groups: impl Iterator<Item = &'r [Line]>, columns: &[Line], lower: bool) {
         let across = self.column_sums.len();
         let steps = columns.len() / across;
-        if self.offset != 0 {
+        if self.kernel.offset != 0 {
             vectorized!(for (panel, sums) in columns.chunks_exact(steps).zip(&mut *self.column_sums) {
                 add_vector_sums(panel, sums);
             });
@@ -78,7 +75,7 @@ impl<'a> Tile<'a> {
     #[inline(always)]
     pub fn sums(&self, panel: usize, column: usize) -> [u32; LANES] {
         let (across, lane) = (self.column_sums.len(), column % LANES);
-        let taken = self.column_sums[column / LANES].0[lane].wrapping_mul(self.offset);
+        let taken = self.column_sums[column / LANES].0[lane].wrapping_mul(self.kernel.offset);
         let mut sums = self.blocks[(panel / GROUP * across + column / LANES) * GROUP + panel % GROUP][lane].0;
         sums.iter_mut().for_each(|sum| *sum = sum.wrapping_add(taken));
         sums

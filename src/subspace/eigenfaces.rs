@@ -1,52 +1,31 @@
 //! Eigenfaces: principal components of flattened images, by whichever route is cheapest.
 
-use faer::MatRef;
+use faer::MatMut;
 
 use super::deflation;
-use super::projection::{back_project, project};
+use super::plan::{Plan, Route, Settings};
+use super::projection::{back_project, combine, project};
 use crate::eigen::orthogonal::orthonormalize;
-use crate::eigen::{self, Amount, Spectrum, Wanted, rescale_with_sign};
+use crate::eigen::{self, Spectrum, Wanted, rescale_with_sign};
 use crate::error::{Error, Result, require};
 use crate::images::{Extent, Images, Source};
-use crate::matrix::{Matrix, copy_of, update_columns, view, view_mut, zeros};
+use crate::matrix::{update_columns, view, view_mut, zeros};
 use crate::moments::{self, Lines, Sums};
 use crate::products::Centred;
 use crate::products::float::Precision;
-use crate::products::vectors::dot;
+use crate::products::vectors::{dot, largest_magnitude};
 use crate::simd::vectorized;
-use crate::{threads, watch};
+use crate::threads;
 
-/// Past this order a square matrix (0.5 GB) costs more than passes over the data, for few components.
-const LARGEST_CHEAP_ORDER: usize = 8192;
 /// Single-precision products disturb an eigenvalue by about 3e-7 of the mean eigenvalue, so those
 /// above this share of the mean keep four digits and more.
 const SINGLE_PRECISION_RANGE: f64 = 1e-2;
-/// Below this many multiply-adds, single precision saves less than a millisecond.
-const SINGLE_PRECISION_WORK: f64 = 5e7;
 /// The Gram route's components lose orthogonality as rounding over this ratio of eigenvalues.
 const GRAM_RANGE: f64 = 1e-6;
+/// Vectors in a pass. A narrow block needs the fewest products in all; a file gets a wider one, for fewer reads.
+pub const PASS_BLOCK: usize = 16;
 /// Larger buffers than these 32 MB come from the system, which clears each page as it is first used.
 const RECYCLED_VALUES: usize = 4 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Route {
-    /// The N × N Gram matrix, then back-projection: a thin SVD.
-    Gram,
-    /// The D × D covariance.
-    Covariance,
-    /// No square matrix: the eigensolver multiplies by the data in passes.
-    Passes,
-}
-
-#[derive(Clone, Copy)]
-pub struct Settings {
-    pub wanted: Wanted,
-    pub standardize: bool,
-    /// `None` chooses.
-    pub route: Option<Route>,
-    /// `Single` allows single-precision products where they do no harm.
-    pub precision: Precision,
-}
 
 pub struct Eigenfaces {
     pub mean: Vec<f64>,
@@ -79,54 +58,18 @@ pub fn fit(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
 fn fit_once(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
     let extent = source.extent();
     check(extent.count, extent.size, settings.wanted)?;
-    let Some(route) = settings.route else {
-        let route = choose_route(extent, settings.wanted);
-        let bounded = settings.wanted.amount != Amount::Rank;
-        return match fit_in_lowest_precision(source, settings, route) {
-            Err(Error::OutOfMemory { .. }) if bounded && route != Route::Passes => {
-                fit_by(source, settings, Route::Passes, Precision::Double)
-            }
-            outcome => outcome,
-        };
-    };
-    fit_by(source, settings, route, Precision::Double)
-}
-
-pub fn choose_route(Extent { count, size, .. }: Extent, wanted: Wanted) -> Route {
-    let order = count.min(size);
-    let few = match wanted.amount {
-        Amount::Count(components) => (wanted.skip + components) * 100 <= order,
-        Amount::Fraction(_) => order > 2 * LARGEST_CHEAP_ORDER,
-        Amount::Rank => false,
-    };
-    if order > LARGEST_CHEAP_ORDER && few {
-        Route::Passes
-    } else if count <= size {
-        Route::Gram
-    } else {
-        Route::Covariance
-    }
-}
-
-fn fit_in_lowest_precision(source: &dyn Source, settings: Settings, route: Route) -> Result<Eigenfaces> {
-    let Extent { count, size, holds_bytes, .. } = source.extent();
-    let order = count.min(size);
-    // Many components may reach variances too small for it, which is worth the risk only where products dominate.
-    let most = if count.max(size) >= 8 * order { order * 2 / 3 } else { order / 4 };
-    let truncated = match settings.wanted.amount {
-        Amount::Count(components) => settings.wanted.skip + components < most,
-        Amount::Fraction(fraction) => fraction <= 0.99,
-        Amount::Rank => false,
-    };
-    let large = count as f64 * size as f64 * order as f64 > SINGLE_PRECISION_WORK;
-    if settings.precision == Precision::Single && !holds_bytes && truncated && large && route != Route::Passes {
+    let Plan { route, tries_single, may_pass } = Plan::new(extent, settings);
+    if tries_single {
         match fit_by(source, settings, route, Precision::Single) {
-            Ok(fitted) if suits_single_precision(&fitted.spectrum, order) => return Ok(fitted),
+            Ok(fitted) if suits_single_precision(&fitted.spectrum, extent.count.min(extent.size)) => return Ok(fitted),
             Err(Error::Stopped) => return Err(Error::Stopped),
             _ => {}
         }
     }
-    fit_by(source, settings, route, Precision::Double)
+    match fit_by(source, settings, route, Precision::Double) {
+        Err(Error::OutOfMemory { .. }) if may_pass => fit_by(source, settings, Route::Passes, Precision::Double),
+        outcome => outcome,
+    }
 }
 
 fn suits_single_precision(Spectrum { values, total, .. }: &Spectrum, order: usize) -> bool {
@@ -144,14 +87,14 @@ fn fit_by(source: &dyn Source, settings: Settings, route: Route, precision: Prec
     let mean = moments::mean(source)?;
     let weights = standardize.then(|| moments::standardizing_weights(source, &mean)).transpose()?;
     let data = Data { source, mean: &mean, weights: weights.as_deref(), precision };
-    let scatter = match (route, data.weights) {
+    let spectrum = match (route, data.weights) {
         (Route::Covariance, Some(weights)) => {
             return from_sums(&Sums::weighted(source, &mean, weights, precision)?, wanted);
         }
         (Route::Passes, _) => data.by_passes(wanted)?,
-        _ => data.by_gram(wanted)?,
+        _ => data.by_gram(wanted)?.scaled(1.0 / (source.extent().count - 1) as f64),
     };
-    Ok(Eigenfaces { spectrum: scatter.scaled(1.0 / (source.extent().count - 1) as f64), mean, sums: None })
+    Ok(Eigenfaces { spectrum, mean, sums: None })
 }
 
 pub fn from_sums(sums: &Sums, wanted: Wanted) -> Result<Eigenfaces> {
@@ -160,6 +103,31 @@ pub fn from_sums(sums: &Sums, wanted: Wanted) -> Result<Eigenfaces> {
     let covariance = sums.finish(0, (count - 1) as f64)?;
     let spectrum = eigen::principal(view(&covariance), wanted, count - 1)?;
     Ok(Eigenfaces { mean: sums.mean(), spectrum, sums: None })
+}
+
+/// From the products of the images' scatter, whose trace is `total`.
+pub fn from_products(
+    times: &mut eigen::Operator,
+    (count, size): (usize, usize),
+    total: f64,
+    wanted: Wanted,
+    block: usize,
+) -> Result<Spectrum> {
+    check(count, size, wanted)?;
+    Ok(eigen::principal_of_operator(times, block, size, total, wanted, count - 1)?.scaled(1.0 / (count - 1) as f64))
+}
+
+/// Adds these images' scatter times the vectors to `out`. `rounding` is the share by which a factor may move.
+pub fn add_scatter_times(data: Centred, vectors: &[f64], rounding: f64, out: MatMut<f64>) -> Result<()> {
+    // Digits count from a vector's largest entry, and each entry's rounding adds to the error.
+    let precision = |vectors: &[f64], length: usize| {
+        let peak = |vector: &[f64]| vectorized!(largest_magnitude(vector) / dot(vector, vector).sqrt());
+        let spare = vectors.chunks_exact(length).map(peak).fold(0.0, f64::max) * (length as f64 / 3.0).sqrt();
+        Precision::Bits((spare / rounding).log2().round() as usize)
+    };
+    let Images { count, size, .. } = data.images;
+    let features = project(data, Images::new(vectors, size), precision(vectors, size))?.transpose();
+    back_project(data, features.as_slice(), precision(features.as_slice(), count), out)
 }
 
 struct Data<'a> {
@@ -190,15 +158,8 @@ impl Data<'_> {
         let rank = values.iter().take_while(|&&value| value > 0.0).count();
         loadings.column_iter_mut().zip(&values[..rank]).for_each(|(mut column, value)| column /= value.sqrt());
         let mut vectors = if values.len() == expected { room? } else { zeros(size, values.len())? };
-        watch::stage("Forming components", count as f64 * size as f64 * rank as f64);
-        self.scan(|range, data| {
-            back_project(
-                data,
-                view(&loadings).get(range, ..rank),
-                self.precision,
-                view_mut(&mut vectors).get_mut(.., ..rank),
-            )
-        })?;
+        let (loadings, formed) = (&loadings.as_slice()[..count * rank], view_mut(&mut vectors).get_mut(.., ..rank));
+        combine(self.source, (self.mean, self.weights), loadings, self.precision, formed)?;
 
         let trusted = values.iter().take_while(|&&value| value > GRAM_RANGE * values[0]).count();
         orthonormalize(vectors.as_mut_slice(), size, trusted)?;
@@ -209,20 +170,17 @@ impl Data<'_> {
     }
 
     fn by_passes(&self, wanted: Wanted) -> Result<Spectrum> {
-        let Extent { count, size, .. } = self.source.extent();
+        let Extent { count, size, block, .. } = self.source.extent();
         let mut total = 0.0;
         self.scan(|_, data| {
             total += moments::squared_lengths(data)?.iter().sum::<f64>();
             Ok(())
         })?;
-        let mut times = |vectors: MatRef<f64>| {
-            let (vectors, mut out): (Matrix, Matrix) = (copy_of(vectors)?, zeros(size, vectors.ncols())?);
-            self.scan(|_, data| {
-                let features = project(data, Images::new(vectors.as_slice(), size), Precision::Double)?;
-                back_project(data, view(&features).transpose(), Precision::Double, view_mut(&mut out))
-            })?;
+        let mut times = |vectors: &[f64], rounding| {
+            let mut out = zeros(size, vectors.len() / size)?;
+            self.scan(|_, data| add_scatter_times(data, vectors, rounding, view_mut(&mut out)))?;
             Ok(out)
         };
-        eigen::principal_of_operator(&mut times, size, total, wanted, count - 1)
+        from_products(&mut times, (count, size), total, wanted, if block < count { 2 * PASS_BLOCK } else { PASS_BLOCK })
     }
 }

@@ -6,14 +6,14 @@
 use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 
-use super::projection::back_project;
+use super::projection::combine;
 use crate::eigen::{self, Amount, Eigenpairs, Spectrum, Wanted, fewest_reaching, fix_signs};
 use crate::error::{Error, Result, require};
 use crate::images::{Extent, Source};
 use crate::matrix::{Matrix, strips, update_columns, view, view_mut, zeros};
 use crate::moments::{self, ClassMeans, Lines, Sums};
 use crate::products::float::{Precision, add_scaled, product};
-use crate::products::{Centred, Part, triangular};
+use crate::products::{Part, triangular};
 use crate::{threads, watch};
 
 /// A share that is this near to 0 or to 1 is rounding.
@@ -92,11 +92,7 @@ pub fn fit(source: &dyn Source, classes: &[usize], amount: Amount, shrinkage: f6
     in_blocks(view_mut(&mut vectors), |block| triangular::solve(upper, block.reverse_rows_mut()))?;
     if is_dual {
         let loadings = std::mem::replace(&mut vectors, zeros(size, kept)?);
-        watch::stage("Forming components", count as f64 * size as f64 * kept as f64);
-        source.scan(&mut |range, images| {
-            let loadings = view(&loadings).get(range, ..);
-            back_project(Centred::new(images, &mean), loadings, Precision::Double, view_mut(&mut vectors))
-        })?;
+        combine(source, (&mean, None), loadings.as_slice(), Precision::Double, view_mut(&mut vectors))?;
     }
     fix_signs(&mut vectors)?;
     Ok((mean, Spectrum { values: ratios, vectors, total }))

@@ -131,35 +131,45 @@ impl<'a> Share<'a> {
     /// Signs every row for a new direction. `last` is the direction that was found before it.
     #[inline(always)]
     fn begin<P: Pixel>(&mut self, pixels: &[P], mean: &[f64], direction: &[f64], last: Option<&[f64]>) {
-        let mut row = vec![0.0; direction.len()];
-        self.change.fill(0.0);
-        let rows = pixels.chunks_exact(row.len()).zip(mean.chunks_exact(row.len()).cycle());
-        for (index, (pixels, mean)) in rows.enumerate() {
+        let (width, last) = (direction.len(), last.map(padded));
+        let (direction, mut row, mut sum) = (padded(direction), padded(direction), padded(&vec![0.0; width]));
+        let rows = pixels.chunks_exact(width).zip(mean.chunks_exact(width).cycle());
+        for (((pixels, mean), square), along) in rows.zip(&mut self.squares).zip(&mut self.due) {
             centre(pixels, mean, &mut row);
-            let square = &mut self.squares[index];
-            // A difference that has cancelled must not make the row seem shorter than it is.
-            *square = last.map_or_else(|| dot(&row, &row), |last| (1.0 + 1e-12) * *square - dot(&row, last).powi(2));
-            self.reach[index] = 1.0 / square.max(f64::MIN_POSITIVE).sqrt();
-            let along = dot(&row, direction);
-            (self.is_negative[index], self.due[index]) = (along < 0.0, along.abs() * self.reach[index]);
-            add_multiple(self.change.as_mut_slice(), if along < 0.0 { -1.0 } else { 1.0 }, &row);
+            *square = match &last {
+                // A difference that has cancelled must not make the row seem shorter than it is.
+                Some(last) => (1.0 + 1e-12) * *square - dot(&row, last).powi(2),
+                None => dot(&row, &row),
+            };
+            *along = dot(&row, &direction);
+            add_multiple(&mut sum, if *along < 0.0 { -1.0 } else { 1.0 }, &row);
+        }
+        self.change.copy_from_slice(&sum[..width]);
+        for (((due, square), reach), is_negative) in
+            self.due.iter_mut().zip(&self.squares).zip(&mut self.reach).zip(&mut self.is_negative)
+        {
+            *reach = 1.0 / (square.abs() + f64::MIN_POSITIVE).sqrt();
+            (*is_negative, *due) = (*due < 0.0, due.abs() * *reach);
         }
     }
 
     /// Signs the rows that are due, now that the direction has come this far.
     #[inline(always)]
     fn step<P: Pixel>(&mut self, pixels: &[P], mean: &[f64], direction: &[f64], path: f64) {
-        let (width, mut row) = (direction.len(), vec![0.0; direction.len()]);
+        let (width, mut row, direction) = (direction.len(), padded(direction), padded(direction));
         let height = mean.len() / width;
         self.change.fill(0.0);
         for (batch, due) in self.due.as_chunks_mut::<BATCH>().0.iter_mut().enumerate() {
-            let mut are_due = (0..BATCH).fold(0u32, |bits, at| bits | u32::from(due[at] <= path) << at);
+            let mut are_due = 0u32;
+            for (at, &due) in due.iter().enumerate() {
+                are_due |= u32::from(due <= path) << at;
+            }
             while are_due != 0 {
                 let at = are_due.trailing_zeros() as usize;
                 are_due &= are_due - 1;
                 let index = batch * BATCH + at;
                 centre(&pixels[index * width..][..width], &mean[index % height * width..], &mut row);
-                let along = dot(&row, direction);
+                let along = dot(&row, &direction);
                 due[at] = path + along.abs() * self.reach[index];
                 if std::mem::replace(&mut self.is_negative[index], along < 0.0) != (along < 0.0) {
                     add_multiple(self.change.as_mut_slice(), if along < 0.0 { -2.0 } else { 2.0 }, &row);
@@ -167,6 +177,13 @@ impl<'a> Share<'a> {
             }
         }
     }
+}
+
+/// With zeros up to whole vector registers, which spares the short sums their tails.
+fn padded(vector: &[f64]) -> Vec<f64> {
+    let mut values = vector.to_vec();
+    values.resize(vector.len().next_multiple_of(8), 0.0);
+    values
 }
 
 #[inline(always)]

@@ -5,6 +5,7 @@ pub mod eigenfaces;
 pub mod fisherfaces;
 pub mod l1;
 pub mod pcanet;
+pub mod plan;
 pub mod probabilistic;
 pub mod projection;
 pub mod pursuit;

@@ -3,12 +3,12 @@
 use faer::{Accum, MatMut, MatRef};
 
 use crate::error::{Error, Result};
-use crate::images::{Images, with_pixels};
-use crate::matrix::{Matrix, copy_of, pieces, strips, view_mut, zeros};
+use crate::images::{Images, Source, with_pixels};
+use crate::matrix::{Matrix, as_columns, copy_of, pieces, strips, view_mut, zeros};
 use crate::memory::{padded_lines, scratch, zeroed};
 use crate::products::float::{self, Precision};
 use crate::products::vectors::{all_finite, fill_dots};
-use crate::products::{Centred, Part, Real, combination, digits};
+use crate::products::{Centred, Part, Real, digits};
 use crate::simd::{Kernel, STREAMS, vectorized};
 use crate::{threads, watch};
 
@@ -21,17 +21,24 @@ const GRAIN: usize = 1 << 17;
 
 /// The images' coordinates, one image a column.
 pub fn project(data: Centred, basis: Images, precision: Precision) -> Result<Matrix> {
-    let (kernel, mut features) = (Kernel::best(), zeros(basis.count, data.images.count)?);
+    let mut features = zeros(basis.count, data.images.count)?;
     if data.images.count <= FEW {
         let mut image = zeroed::<f64>(basis.size, 1)?;
         for (index, features) in features.as_mut_slice().chunks_mut(basis.count.max(1)).enumerate() {
             data.fetch(index * basis.size, &mut image);
             project_one(&image, basis, features)?;
         }
-    } else if data.images.bytes().is_some() && kernel.pixels_per_word == 4 && data.images.count >= FEWEST_FOR_DIGITS {
-        // Kernels that take two pixels a word are not enough faster than floats.
-        let product = if precision == Precision::Single { digits::product::<3> } else { digits::product::<6> };
-        product(kernel, &mut features, basis, data)?;
+    } else if suits_digits(data) {
+        digits::add_product(
+            Kernel::best(),
+            view_mut(&mut features).transpose_mut(),
+            &data.by_image(),
+            basis,
+            precision.bits(),
+        )?;
+        if let Some(weights) = data.weights {
+            features.column_iter_mut().zip(weights).for_each(|(mut column, &weight)| column *= weight);
+        }
     } else {
         float::add_product(
             precision,
@@ -45,8 +52,12 @@ pub fn project(data: Centred, basis: Images, precision: Precision) -> Result<Mat
     match (vectorized!(all_finite(features.as_slice())), precision) {
         (true, _) => Ok(features),
         (false, Precision::Single) => project(data, basis, Precision::Double),
-        (false, Precision::Double) => Err(Error::NotFinite),
+        (false, _) => Err(Error::NotFinite),
     }
+}
+
+fn suits_digits(data: Centred) -> bool {
+    data.images.bytes().is_some() && data.images.count >= FEWEST_FOR_DIGITS && Kernel::best().outruns_floats()
 }
 
 fn project_one(image: &[f64], basis: Images, features: &mut [f64]) -> Result<()> {
@@ -59,16 +70,33 @@ fn project_one(image: &[f64], basis: Images, features: &mut [f64]) -> Result<()>
     })
 }
 
-/// Adds to each column of `out` the sum of the images, weighted by that column of `loadings`.
-pub fn back_project(data: Centred, loadings: MatRef<f64>, precision: Precision, out: MatMut<f64>) -> Result<()> {
+/// Adds to each column of `out` the sum of the images, weighted by that run of `loadings`.
+pub fn back_project(data: Centred, loadings: &[f64], precision: Precision, out: MatMut<f64>) -> Result<()> {
+    let loadings = Images::new(loadings, data.images.count);
     // Weights can differ so widely that the largest would leave the others few digits.
-    let is_plain = data.images.bytes().is_some() && data.weights.is_none();
-    if is_plain && data.images.count >= FEWEST_FOR_DIGITS && Kernel::best().outruns_floats() {
-        return combination::add(Kernel::best(), out, data.images, data.mean, loadings);
+    if suits_digits(data) && data.weights.is_none() {
+        return digits::add_product(Kernel::best(), out, &data.by_pixel(), loadings, precision.bits());
     }
-    let loadings = copy_of(loadings)?;
-    let loadings = Centred::from(Images::new(loadings.as_slice(), loadings.nrows()));
-    float::add_product(precision, out, &data.by_pixel(), &loadings.by_image(), Part::All)
+    float::add_product(precision, out, &data.by_pixel(), &Centred::from(loadings).by_image(), Part::All)
+}
+
+/// Adds to each column of `out` the sum of a source's centred images, weighted by that column of `loadings`.
+pub fn combine(
+    source: &dyn Source,
+    (mean, weights): (&[f64], Option<&[f64]>),
+    loadings: &[f64],
+    precision: Precision,
+    mut out: MatMut<f64>,
+) -> Result<()> {
+    let count = source.extent().count;
+    watch::stage("Forming components", loadings.len() as f64 * mean.len() as f64);
+    source.scan(&mut |range, images| {
+        let data = Centred::new(images, mean).weighted(weights.map(|weights| &weights[range.clone()]));
+        if range.len() == count {
+            return back_project(data, loadings, precision, out.as_mut());
+        }
+        back_project(data, copy_of(as_columns(loadings, count).get(range, ..))?.as_slice(), precision, out.as_mut())
+    })
 }
 
 /// Images from coordinates: `mean` plus the basis weighted by each row of `features`.

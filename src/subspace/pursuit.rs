@@ -16,7 +16,7 @@ use crate::memory::{ensure_available, scratch, zeroed};
 use crate::products::float::{Precision, add_product, product, serial};
 use crate::products::vectors::{dot, largest_magnitude};
 use crate::products::{Centred, Part};
-use crate::simd::vectorized;
+use crate::simd::{prefetch, vectorized};
 use crate::{threads, watch};
 
 /// The first penalty, over the largest singular value, and its growth in a round. Both are Lin's.
@@ -151,6 +151,7 @@ impl Share {
         self.gram.fill(0.0);
         self.residual_square = 0.0;
         for (pixels, strip) in pieces(self.pixels.clone(), STRIP).zip(self.state.chunks_mut(STRIP * images.count)) {
+            with_pixels!(images.pixels, all => all.chunks_exact(images.size).for_each(|image| prefetch(&image[pixels.clone()])));
             let (low_rank, height) = (shrinkage.apply(strip, buffers)?, pixels.len());
             with_pixels!(images.pixels, all => vectorized!({
                 let mut residuals = [0.0; STRIP];
@@ -176,7 +177,9 @@ impl Share {
 #[inline(always)]
 fn outlier(pixel: f64, state: f64, low_rank: f64, limit: f64) -> f64 {
     let excess = pixel - low_rank + (state - low_rank) * (1.0 / GROWTH);
-    excess - excess.clamp(-limit, limit)
+    // Unlike `clamp`, these comparisons vectorise.
+    let below = if excess < limit { excess } else { limit };
+    excess - if below > -limit { below } else { -limit }
 }
 
 /// `M − L − S`.

@@ -56,7 +56,8 @@ class RobustPCA(FaceSpace):
         *parts, rounds = _core.separate(np.ascontiguousarray(rows.T) if is_tall else rows, weight)
         low_rank, sparse = (np.ascontiguousarray(part.T) if is_tall else part for part in parts)
         try:
-            plain = Eigenfaces(settings["n_components"]).fit(low_rank)
+            # All of the variance, and no search for smaller directions than the pursuit resolves.
+            plain = Eigenfaces(settings["n_components"] or 1.0).fit(low_rank)
         except _core.InputError as error:
             if stack.count > 1 and not np.ptp(low_rank, axis=0).any() and np.ptp(rows, axis=0).any():
                 raise _core.InputError(f"with sparsity={weight:.3g}, all that varies is sparse: raise it") from error
