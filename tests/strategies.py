@@ -12,6 +12,12 @@ LAYOUTS = {
     "list": list,
 }
 
+SHAPES = st.tuples(st.integers(8, 20), st.integers(4, 12), st.integers(4, 12))
+
+
+def noise(shape, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
 
 @st.composite
 def stacks(draw, dtypes=DTYPES, most_images=40, most_side=12):

@@ -36,8 +36,9 @@ FEATURES = st.one_of(
         skip=st.integers(0, 2),
         solver=st.sampled_from(["auto", "gram", "covariance", "passes"]),
     ),
-    st.builds(fp.TwoDPCA, AMOUNTS, side=st.sampled_from(["left", "right", "both"])),
-    st.builds(fp.Fisherfaces, AMOUNTS, shrinkage=st.just(0.3) | st.floats()),
+    st.builds(fp.TwoDPCA, AMOUNTS, side=st.sampled_from(["left", "right", "both"]), norm=st.sampled_from(["l2", "l1"])),
+    st.builds(fp.RobustPCA, AMOUNTS, sparsity=st.none() | st.floats()),
+    st.builds(fp.Fisherfaces, AMOUNTS, shrinkage=st.sampled_from([0.3, 0]) | st.floats(), pca_components=AMOUNTS),
     st.builds(fp.PCANet, st.just((2, 3)), patch_size=st.integers(3, 9), size=st.integers(8, 12), mirror=st.booleans()),
 )
 
@@ -117,3 +118,11 @@ def test_recognizers(features, images, average, protocol, data):
         assert recognizer.verify(images, images[0]).shape == (len(images),)
     with may_be_refused():
         assert 0 <= fp.evaluate(recognizer, images, labels, protocol, repeats=1).summary()["accuracy"] <= 1
+
+
+@given(st.sampled_from(list(METHODS)[:6]), st.integers(0, 2**32), st.sampled_from(["u1", "u2", "i8", "f4", ">f8"]))
+def test_sound_input_is_never_refused(method, seed, dtype):
+    """The tests above would pass if every call were."""
+    faces = fp.synthetic_faces(3, 3, size=(16, 12), seed=seed)
+    recognizer = fp.FaceRecognizer(method).fit(images := faces.images.astype(dtype), faces.labels)
+    assert recognizer.identify(images).labels.tolist() == faces.labels.tolist()

@@ -24,6 +24,7 @@ __all__ = [
     "as_float_sums",
     "byte_products",
     "class_means",
+    "congruence",
     "distance_table",
     "eigh",
     "ensure_memory",
@@ -48,7 +49,6 @@ __all__ = [
     "pcanet_sizes",
     "pcanet_templates",
     "project",
-    "sandwich",
     "scatter_times",
     "separate",
     "set_num_threads",
@@ -92,7 +92,9 @@ def likeliest_rank(variances: Sequence[float], samples: int) -> int: ...
 def log_densities(features: Array, distances: Array, variances: Sequence[float], noise: float, size: int) -> Array: ...
 def project(rows: Array, mean: Array | None, weights: Array | None, basis: Array, single: bool) -> Array: ...
 def expand(features: Array, basis: Array, mean: Array, out: Array) -> None: ...
-def sandwich(rows: Array, height: int, mean: Array | None, factors: Any, offset: Array | None, out: Array) -> None: ...
+def congruence(
+    rows: Array, height: int, mean: Array | None, factors: Any, offset: Array | None, out: Array
+) -> None: ...
 def class_means(stack: _Source, classes: Sequence[int]) -> Array: ...
 def fit_fisherfaces(
     stack: _Source, classes: Sequence[int], amount: Amount, shrinkage: float

@@ -18,7 +18,6 @@ from .features.streaming import Streaming
 
 with needs_extra("dask", "facepca_rs.distributed"):
     import dask.array
-    from dask.base import get_scheduler
     from dask.delayed import delayed
 
 Model = TypeVar("Model", bound=Streaming)
@@ -82,8 +81,7 @@ def _takes_passes(model: Eigenfaces, settings: dict[str, Any], images: Any) -> b
 
 def _fit_by_passes(model: Eigenfaces, settings: dict[str, Any], images: Any) -> None:
     # A cluster keeps the chunks between passes, on disk if it must. Local threads could only keep them in memory.
-    is_cluster = hasattr(getattr(get_scheduler(collections=[images]), "__self__", None), "scatter")
-    images = images.persist() if is_cluster else images
+    images = images.persist() if dask.config.get("scheduler", None) == "dask.distributed" else images
     chunks = images.to_delayed().ravel()
     count, mean, total = _joined([delayed(_moments)(chunk) for chunk in chunks], _merged_moments)
     if not count:

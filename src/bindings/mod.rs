@@ -42,7 +42,7 @@ mod _core {
     use super::source::as_bytes;
     #[pymodule_export]
     use super::subspace::{
-        expand, fit_eigenfaces, fit_twodpca, likeliest_rank, log_densities, project, sandwich, solve_eigenfaces,
+        congruence, expand, fit_eigenfaces, fit_twodpca, likeliest_rank, log_densities, project, solve_eigenfaces,
         solve_twodpca,
     };
     #[pymodule_export]

@@ -15,7 +15,7 @@ use crate::products::float::Precision;
 use crate::products::{Centred, Real};
 use crate::subspace::eigenfaces;
 use crate::subspace::plan::{Route, Settings};
-use crate::subspace::twodpca::{self, Sandwich};
+use crate::subspace::twodpca::{self, Congruence};
 use crate::subspace::{probabilistic, projection};
 
 type Optional<'py> = Option<PyReadonlyArray1<'py, f64>>;
@@ -175,7 +175,7 @@ pub fn expand<'py>(
 
 /// `factors` are the left one and the right one, of `out`'s type.
 #[pyfunction]
-pub fn sandwich<'py>(
+pub fn congruence<'py>(
     rows: Rows<'py>,
     height: usize,
     mean: Optional<'py>,
@@ -197,15 +197,15 @@ pub fn sandwich<'py>(
                 .transpose()
         }
         let (left, right) = factors.extract()?;
-        let sandwich = Sandwich {
+        let congruence = Congruence {
             height,
             left: matrix(&left)?,
             right: matrix(&right)?,
             offset: offset.as_ref().map(slice).transpose()?,
         };
-        let (rows, columns) = sandwich.shape(data.images.size)?;
+        let (rows, columns) = congruence.shape(data.images.size)?;
         let out = writable(&mut out, data.images.count, rows * columns)?;
-        detached(factors.py(), || sandwich.apply(data, out))
+        detached(factors.py(), || congruence.apply(data, out))
     }
     let data = centred(rows.images()?, &mean, &None)?;
     match out {

@@ -39,8 +39,8 @@ pub struct Whitening(whitened::Whitening);
 impl Whitening {
     #[new]
     fn new(py: Python, gram: Floats, people: Vec<usize>, length: usize, settings: [f64; 5]) -> PyResult<Self> {
-        let [shrinkage, centring, usual_square, usual_within, attraction] = settings;
-        let settings = whitened::Settings { shrinkage, centring, usual_square, usual_within, attraction };
+        let [shrinkage, centring, usual_square, usual_within, hubness] = settings;
+        let settings = whitened::Settings { shrinkage, centring, usual_square, usual_within, hubness };
         let gram = columns(&gram)?;
         detached(py, || whitened::Whitening::fit(gram, people, length.max(1), settings)).map(Self)
     }

@@ -10,7 +10,7 @@ use crate::{threads, watch};
 /// Up to this many queries, packing the gallery for the kernels costs more than the products.
 const FEW: usize = 3;
 /// Bytes of the gallery that are worth a task of their own.
-const GRAIN: usize = 1 << 19;
+const CHUNK_SIZE: usize = 1 << 19;
 
 /// The products of a query with several templates.
 fn byte_dots(templates: [&[u8]; STREAMS], query: &[u8]) -> [f64; STREAMS] {
@@ -51,7 +51,7 @@ pub fn byte_products(gallery: &[u8], queries: &[u8], size: usize) -> Result<Matr
     let [known, asked] = [gallery, queries].map(|vectors| Centred::from(Images::new(vectors, size)).by_image());
     let mut out = zeros(known.count(), asked.count())?;
     if asked.count() <= FEW {
-        let per_task = GRAIN.max(gallery.len() / 32).div_ceil(size).next_multiple_of(STREAMS);
+        let per_task = CHUNK_SIZE.max(gallery.len() / 32).div_ceil(size).next_multiple_of(STREAMS);
         for (column, query) in out.as_mut_slice().chunks_mut(known.count().max(1)).zip(queries.chunks(size)) {
             threads::for_each(column.chunks_mut(per_task).zip(gallery.chunks(per_task * size)), |(out, vectors)| {
                 fill_products(vectors, query, out);

@@ -15,7 +15,7 @@ use crate::{threads, watch};
 /// With fewer queries, converting the gallery for a matrix product costs more than it saves.
 const FEWEST_SCREENED: usize = 4;
 /// Values compared, below which a second thread does not pay.
-const GRAIN: usize = 1 << 18;
+const CHUNK_SIZE: usize = 1 << 18;
 /// From this many neighbours, a search of one gallery vector in as many pays for the radius that it suggests.
 const SAMPLING: usize = 16;
 
@@ -88,6 +88,7 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
         queries.size
     );
     ensure_available(64.0 * queries.count as f64 * k as f64)?;
+    let mut found = Neighbours { distances: zeroed(queries.count, k)?, indices: zeroed(queries.count, k)? };
     let mut radii = vec![f64::INFINITY; queries.count];
     if k >= SAMPLING && is_screened(metric, gallery, queries, k) {
         // Most of the work goes on candidates that later ones displace. A sample shows how far k will reach, with
@@ -106,8 +107,7 @@ pub fn nearest(metric: Metric, gallery: Images, queries: Images, k: usize) -> Re
         short.into_iter().zip(again).for_each(|(query, entries)| best[query] = entries);
     }
 
-    let mut found = Neighbours { distances: zeroed(queries.count, k)?, indices: zeroed(queries.count, k)? };
-    let per_task = (GRAIN / 32).div_ceil(k);
+    let per_task = (CHUNK_SIZE / 32).div_ceil(k);
     let rows = found.distances.chunks_mut(per_task * k).zip(found.indices.chunks_mut(per_task * k));
     threads::for_each(best.chunks_mut(per_task).zip(rows), |(best, (distances, indices))| {
         best.iter_mut().for_each(|entries| entries.sort_unstable());
@@ -140,7 +140,7 @@ fn within(metric: Metric, gallery: Images, queries: Images, k: usize, radii: &[f
 
     // The result is exact, so unlike a sum it cannot depend on how the work is cut.
     let threads =
-        (gallery.count * queries.count).saturating_mul(gallery.size).div_ceil(GRAIN).clamp(1, threads::count());
+        (gallery.count * queries.count).saturating_mul(gallery.size).div_ceil(CHUNK_SIZE).clamp(1, threads::count());
     let largest_block =
         if screened { ((1 << 20) / gallery.size).clamp(48, 1024) } else { ((1 << 15) / gallery.size).max(8) };
     // Each share of the gallery finds its own k best, so the queries are cut first.

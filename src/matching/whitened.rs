@@ -28,7 +28,7 @@ pub struct Settings {
     /// The part of that in which one person's pictures differ.
     pub usual_within: f64,
     /// The share by which impostors come nearer to a template for each unit that whitening takes from it.
-    pub attraction: f64,
+    pub hubness: f64,
 }
 
 /// What the distance needs of one picture, beside its `z`.
@@ -129,7 +129,7 @@ impl Whitening {
     }
 
     fn terms(&self, z: &[f64], products: &[f64], square: f64, unit: f64) -> Terms {
-        let Settings { usual_square, attraction, .. } = self.settings;
+        let Settings { usual_square, hubness, .. } = self.settings;
         let offset = vectorized!(dot(products, &self.centre_weights)) - self.centre_square / 2.0;
         let norm = (square - 2.0 * offset - vectorized!(dot(z, z))).max(0.0).sqrt();
         let lost = self.lost(products, square, unit);
@@ -137,7 +137,7 @@ impl Whitening {
         // Past the usual norm the scale grows with it, as the cosine shrinks when both pictures are far
         // from the centre. Below it the scale falls more slowly, as average faces resemble everyone.
         let ratio = (norm / unit.sqrt() / usual).max(0.25);
-        let scale = usual * ratio.max(ratio.sqrt()) / (1.0 - attraction * lost);
+        let scale = usual * ratio.max(ratio.sqrt()) / (1.0 - hubness * lost);
         Terms { offset, scale, scale_over_norm: if norm > 0.0 { scale / norm } else { 0.0 } }
     }
 

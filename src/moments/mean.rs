@@ -11,18 +11,18 @@ use crate::simd::vectorized;
 use crate::threads;
 
 /// Bytes that are worth a task of their own.
-const GRAIN: usize = 1 << 20;
+const CHUNK_SIZE: usize = 1 << 20;
 
 /// Adds up the images with `add(images, sums)`, a few fixed shares in parallel.
 fn add_in_shares<P: Pixel>(pixels: &[P], total: &mut [f64], add: impl Fn(&[P], &mut [f64]) + Sync) -> Result<()> {
     let size = total.len();
     let count = pixels.len() / size;
-    let shares = (size_of_val(pixels) / GRAIN).min(count / 16).clamp(1, 8);
+    let shares = (size_of_val(pixels) / CHUNK_SIZE).min(count / 16).clamp(1, 8);
     let mut sums = zeroed::<f64>(shares, size)?;
     let tasks = pixels.chunks(count.div_ceil(shares).max(1) * size).zip(sums.chunks_mut(size));
     threads::for_each(tasks, |(pixels, sums)| {
         // In slices, because a mapped file can take long to read.
-        pixels.chunks((64 * GRAIN).next_multiple_of(size)).try_for_each(|pixels| {
+        pixels.chunks((64 * CHUNK_SIZE).next_multiple_of(size)).try_for_each(|pixels| {
             add(pixels, sums);
             crate::watch::checkpoint()
         })
@@ -91,7 +91,7 @@ pub fn standardizing_weights(source: &dyn Source, mean: &[f64]) -> Result<Vec<f6
     let mean_scale = vectorized!(largest_magnitude(mean));
     let mut weights = zeroed::<f64>(extent.count, 1)?;
     source.scan(&mut |range, images| {
-        let per_task = (GRAIN / 8).div_ceil(size);
+        let per_task = (CHUNK_SIZE / 8).div_ceil(size);
         let tasks = weights[range].chunks_mut(per_task).enumerate();
         threads::for_each_with(tasks, |buffer: &mut Vec<f64>, (task, weights)| {
             let centred = scratch(buffer, size)?;
@@ -113,7 +113,7 @@ pub fn standardizing_weights(source: &dyn Source, mean: &[f64]) -> Result<Vec<f6
 pub fn squared_lengths(data: Centred) -> Result<Vec<f64>> {
     let size = data.images.size;
     let mut squares = zeroed::<f64>(data.images.count, 1)?;
-    let per_task = (GRAIN / 8).div_ceil(size);
+    let per_task = (CHUNK_SIZE / 8).div_ceil(size);
     threads::for_each_with(squares.chunks_mut(per_task).enumerate(), |buffer: &mut Vec<f64>, (task, squares)| {
         let image = scratch(buffer, size)?;
         for (square, index) in squares.iter_mut().zip(task * per_task..) {

@@ -22,7 +22,7 @@ const EDGE: usize = 768;
 /// Adds to `out[(i, j)]` the dot product of vector `i` of `rows` with vector `j` of `columns`.
 /// The operands' means and weights are ignored.
 pub fn add_product(kernel: Kernel, out: MatMut<f64>, rows: &Operand, columns: &Operand, part: Part) -> Result<()> {
-    let tiling = Tiling { edge: EDGE, grain: 20 << 20, tasks: 4 * threads::count() };
+    let tiling = Tiling { edge: EDGE, chunk_size: 20 << 20, tasks: 4 * threads::count() };
     tiling.run(
         out,
         rows.depth(),

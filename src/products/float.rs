@@ -13,7 +13,7 @@ use crate::memory::scratch;
 use crate::simd::narrow_floats;
 use crate::watch;
 
-const TILING: Tiling = Tiling { edge: 1056, grain: 2 << 20, tasks: MOST_TASKS };
+const TILING: Tiling = Tiling { edge: 1056, chunk_size: 2 << 20, tasks: MOST_TASKS };
 /// Values converted at a time for one operand, within the depth limits below.
 const BLOCK_VALUES: usize = 1 << 15;
 /// In bytes and in values: shallower blocks spend their time on the result; deeper ones let single precision drift.

@@ -47,7 +47,7 @@ pub(super) struct Tiling {
     /// The longest tile edge. Each task converts its own operands, which longer edges repay better.
     pub edge: usize,
     /// The fewest multiply-adds worth waking a thread for.
-    pub grain: usize,
+    pub chunk_size: usize,
     /// The most tasks to aim for. Only sums that are exact may let it follow the thread count.
     pub tasks: usize,
 }
@@ -98,7 +98,7 @@ impl Tiling {
 
     /// A tile's height and width, and how many shares the depth is cut into.
     fn plan(&self, rows: usize, columns: usize, depth: usize, part: Part) -> ([usize; 2], usize) {
-        let wanted = (part.work(rows, columns, depth) / self.grain).clamp(1, self.tasks).next_power_of_two();
+        let wanted = (part.work(rows, columns, depth) / self.chunk_size).clamp(1, self.tasks).next_power_of_two();
         // A share costs a copy of the result, which only a long depth repays.
         let most_shares = (1 + MOST_COPIED / (rows * columns)).min(depth / (4 * rows.min(columns)).max(512)).max(1);
         let most_shares = 1 << most_shares.ilog2();

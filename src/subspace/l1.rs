@@ -22,7 +22,7 @@ use crate::{threads, watch};
 type Vector = DVector<f64>;
 
 /// Pixels that are worth a task of their own, and the most tasks.
-const GRAIN: usize = 1 << 18;
+const CHUNK_SIZE: usize = 1 << 18;
 const MOST_SHARES: usize = 16;
 /// Rows whose due distances are compared at once.
 const BATCH: usize = 32;
@@ -116,7 +116,7 @@ fn climb(shares: &mut [Share], mean: &[f64], earlier: &Matrix, start: Vector) ->
 
 impl<'a> Share<'a> {
     fn all(images: Images<'a>, width: usize) -> Result<Vec<Self>> {
-        let shares = (images.count * images.size / GRAIN).clamp(1, MOST_SHARES);
+        let shares = (images.count * images.size / CHUNK_SIZE).clamp(1, MOST_SHARES);
         let share = |run| {
             let images = images.slice(run);
             let rows = images.count * images.size / width;

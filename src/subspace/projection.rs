@@ -17,7 +17,7 @@ const FEW: usize = 2;
 /// Below this many images, writing digits and joining their sums costs more than the byte kernels save.
 const FEWEST_FOR_DIGITS: usize = 64;
 /// Values that are worth a task of their own, in loops that only stream through memory.
-const GRAIN: usize = 1 << 17;
+const CHUNK_SIZE: usize = 1 << 17;
 
 /// The images' coordinates, one image a column.
 pub fn project(data: Centred, basis: Images, precision: Precision) -> Result<Matrix> {
@@ -61,7 +61,7 @@ fn suits_digits(data: Centred) -> bool {
 }
 
 fn project_one(image: &[f64], basis: Images, features: &mut [f64]) -> Result<()> {
-    let per_task = GRAIN.div_ceil(basis.size).next_multiple_of(STREAMS);
+    let per_task = CHUNK_SIZE.div_ceil(basis.size).next_multiple_of(STREAMS);
     with_pixels!(basis.pixels, vectors => {
         threads::for_each(features.chunks_mut(per_task).zip(vectors.chunks(per_task * basis.size)), |(features, vectors)| {
             vectorized!(fill_dots(vectors, image, features));

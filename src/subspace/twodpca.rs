@@ -74,10 +74,10 @@ pub fn alternate(source: &dyn Source, mean: &[f64], spectra: &mut [Spectrum; 2],
             let right = other.kronecker(&Matrix::identity(channels, channels));
             let (left, right) =
                 if side == 0 { (None, Some(view(&right))) } else { (Some(view(other).transpose()), None) };
-            let sandwich = Sandwich { height, left, right, offset: None };
-            let (rows, columns) = sandwich.shape(source.extent().size)?;
+            let congruence = Congruence { height, left, right, offset: None };
+            let (rows, columns) = congruence.shape(source.extent().size)?;
             let lines = Lines { width: columns, direction: [Direction::Rows, Direction::Columns][side] };
-            let projected = Projected { source, mean, sandwich, size: rows * columns };
+            let projected = Projected { source, mean, congruence, size: rows * columns };
             let sums = Sums::accumulate(&projected, &[lines], Precision::Double)?;
             let amount = Amount::Count(spectra[side].values.len());
             let solved = from_sums(&sums, &[amount], channels)?.remove(0);
@@ -95,7 +95,7 @@ pub fn alternate(source: &dyn Source, mean: &[f64], spectra: &mut [Spectrum; 2],
 struct Projected<'a> {
     source: &'a dyn Source,
     mean: &'a [f64],
-    sandwich: Sandwich<'a, f64>,
+    congruence: Congruence<'a, f64>,
     size: usize,
 }
 
@@ -112,20 +112,20 @@ impl Source for Projected<'_> {
 
     fn read(&self, images: Range<usize>, visit: &mut (dyn FnMut(Images) -> Result<()> + Send)) -> Result<()> {
         let mut values = zeroed(images.len(), self.size)?;
-        self.source.read(images, &mut |images| self.sandwich.apply(Centred::new(images, self.mean), &mut values))?;
+        self.source.read(images, &mut |images| self.congruence.apply(Centred::new(images, self.mean), &mut values))?;
         visit(Images::new(&values, self.size))
     }
 }
 
 /// `left · A · right + offset` for each image `A`; a missing factor is the identity.
-pub struct Sandwich<'a, T> {
+pub struct Congruence<'a, T> {
     pub height: usize,
     pub left: Option<MatRef<'a, T>>,
     pub right: Option<MatRef<'a, T>>,
     pub offset: Option<&'a [f64]>,
 }
 
-impl<T: Real> Sandwich<'_, T> {
+impl<T: Real> Congruence<'_, T> {
     /// The height and width of a result.
     pub fn shape(&self, size: usize) -> Result<(usize, usize)> {
         let (height, width) = (self.height, size / self.height.max(1));

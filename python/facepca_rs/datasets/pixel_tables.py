@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, compress, dropwhile
+from itertools import chain, dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -45,10 +45,13 @@ def _unpacked(cell: str) -> str:
 @contextmanager
 def table_variables(table: Table, is_labelled: bool) -> Iterator[Variables]:
     header, is_pixel, rows = _layout(table)
-    reader = _Reader(table, is_pixel)
+    # The longest run, since a heading such as "id2" looks like a pixel's too.
+    edges = np.flatnonzero(np.diff([False, *is_pixel, False])).reshape(-1, 2).tolist()
+    start, stop = max(edges, key=lambda run: run[1] - run[0], default=(0, len(header)))
+    reader = _Reader(table, (start, stop, len(header)))
     pixels = reader.read(rows)
     with blaming(table.file):
-        labels = label_columns(list(compress(header, reader.is_other)), reader.others, reader.numbers)
+        labels = label_columns(header[:start] + header[stop:], reader.others, reader.numbers)
     if not labels and (edge := _label_edge(pixels)) is not None:
         labels, pixels = {"labels": Variable.of(pixels[:, edge])}, np.delete(pixels, edge, axis=1)
     yield {"images": Variable.of(pixels)} | (
@@ -81,8 +84,9 @@ def _layout(table: Table) -> tuple[list[str], list[bool], Iterator[Row]]:
 class _Reader:
     """NumPy parses the pixels, and the other cells are kept as they pass."""
 
-    def __init__(self, table: Table, is_pixel: list[bool]) -> None:
-        self._table, self._is_pixel, self.is_other = table, is_pixel, [not holds for holds in is_pixel]
+    def __init__(self, table: Table, span: tuple[int, int, int]) -> None:
+        """``span`` is where a row's pixels start and stop, and how many cells it has."""
+        self._table, self._span = table, span
         self.others: list[list[str]] = []
         self.numbers: list[int] = []
         self._last = ""
@@ -91,7 +95,7 @@ class _Reader:
 
     def read(self, rows: Iterator[Row]) -> Array:
         texts = self._texts(rows)
-        if not any(self._is_pixel) or (first := next(texts, None)) is None:
+        if (first := next(texts, None)) is None:
             raise ValueError(f"{self._table.file}: it has a header, but no rows of pixels")
         try:
             pixels = np.loadtxt(chain([first], texts), ndmin=2, comments=None)
@@ -110,23 +114,34 @@ class _Reader:
         return np.asarray(pixels)
 
     def _texts(self, rows: Iterator[Row]) -> Iterator[str]:
-        table, width, read, whole = self._table, len(self._is_pixel), 0, self._table.file.stat().st_size
+        read, whole = 0, self._table.file.stat().st_size
         for row in rows:
-            cells = table.raw_cells(row)
-            if len(cells) < width - self._is_pixel[::-1].index(True) or any(map(str.strip, cells[width:])):
-                raise ValueError(
-                    f"{table.file}: line {row.number} has {len(cells)} cells, and the first row has {width}"
-                )
-            text = _unpacked(" ".join(compress(cells, self._is_pixel)).strip()).replace("\n", " ")
+            pixels, others = self._parted(row)
+            text = _unpacked(pixels.strip()).replace("\n", " ")
             if "," in text:
                 self._comma_at = self._comma_at or row.number
                 self._has_decimal_commas = self._has_decimal_commas or bool(_DECIMAL_COMMA.search(text))
             self._last = text.replace(",", ".") or "?"
-            self.others.append(list(compress(cells, self.is_other)))
+            self.others.append(others)
             self.numbers.append(row.number)
             read += len(row.text)
             progress.report("Reading images", read / whole)
             yield self._last
+
+    def _parted(self, row: Row) -> tuple[str, list[str]]:
+        """Its pixels, with spaces between them, and its other cells."""
+        (start, stop, width), mark = self._span, self._table.delimiter
+        if '"' in row.text or mark == " ":
+            count = len(cells := self._table.cells(row))
+            before, pixels, after = cells[:start], " ".join(cells[start:stop]), cells[stop:]
+        else:
+            # Splitting thousands of cells would take longer than parsing them.
+            count, (*before, rest) = row.text.count(mark) + 1, row.text.split(mark, start)
+            pixels, *after = rest.rsplit(mark, max(0, count - stop))
+            pixels = pixels.replace(mark, " ") if stop > start + 1 else pixels
+        if count < stop or any(map(str.strip, after[width - stop :])):
+            raise ValueError(f"{self._table.file}: line {row.number} has {count} cells, and the first row has {width}")
+        return pixels, before + after[: width - stop]
 
 
 def _is_header(cells: list[str]) -> bool:

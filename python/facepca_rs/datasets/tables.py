@@ -13,9 +13,9 @@ from .._base import limits
 #: Where several suit a table equally, the earlier is taken.
 DELIMITERS = "\t;,| "
 #: A table must start within so many rows, and so many characters, of its file.
-MOST_HEADINGS, _OPENING = 200, 1 << 22
+MOST_HEADINGS, _OPENING = 200, 1 << 21
 #: Of a longer row, only the two ends are tried with each delimiter.
-_LONGEST_TRIED = 4000
+_LONGEST_TRIED = 2400
 # Spreadsheets write an empty row as bare delimiters.
 _HAS_CONTENT = re.compile(r'[^\s;,|"]')
 
@@ -73,14 +73,11 @@ class Table(NamedTuple):
         except csv.Error as error:
             raise ValueError(f"{self.place(row)}: not a row of a table: {error}") from None
 
-    def raw_cells(self, row: Row) -> list[str]:
-        """Perhaps with spaces around them, which saves time where they are thousands."""
-        if '"' in row.text or self.delimiter == " ":
-            return self._parsed(row, iter([row.text.strip(" ")]))
-        return row.text.split(self.delimiter)
-
     def cells(self, row: Row) -> list[str]:
-        return [cell.strip() for cell in self.raw_cells(row)]
+        # The csv module refuses a cell as long as a picture, which only quotes make us need it for.
+        is_plain = '"' not in row.text and self.delimiter != " "
+        cells = row.text.split(self.delimiter) if is_plain else self._parsed(row, iter([row.text.strip(" ")]))
+        return [cell.strip() for cell in cells]
 
 
 @contextmanager

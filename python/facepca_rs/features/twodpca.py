@@ -124,13 +124,13 @@ class TwoDPCA(Streaming):
         (left, right), state = self._for_channels(factors), self._fitted
         features = empty((len(rows), math.prod(self._feature_shape(factors))), dtype)
         ordered = _ordered(left, dtype, transpose=True), _ordered(right, dtype, transpose=False)
-        _core.sandwich(rows, state.shape[0], state.mean, ordered, None, features)
+        _core.congruence(rows, state.shape[0], state.mean, ordered, None, features)
         return features
 
     def _backward(self, features: Array, factors: Factors, out: Array) -> None:
         left, right = self._for_channels(factors)
         ordered = _ordered(left, out.dtype, transpose=False), _ordered(right, out.dtype, transpose=True)
-        _core.sandwich(features, self._feature_shape(factors)[0], None, ordered, self._fitted.mean, out)
+        _core.congruence(features, self._feature_shape(factors)[0], None, ordered, self._fitted.mean, out)
 
     def _transform_rows(self, rows: Array, dtype: np.dtype[Any]) -> Array:
         return self._forward(rows, self._factors(), dtype)

@@ -1,5 +1,8 @@
 """Building and changing a model file."""
 
+import os
+import stat
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -103,7 +106,9 @@ def _locked(path: Path) -> Iterator[None]:
 
     target = path.resolve()
     # Whoever may change a shared model must be able to open its lock, whoever made that.
-    with FileLock(target.with_name(f".{target.name}.lock"), mode=0o666):
+    # In a sticky folder, such as /tmp, only its owner may, and another user's lock would be refused.
+    user = f".{os.getuid()}" if sys.platform != "win32" and target.parent.stat().st_mode & stat.S_ISVTX else ""
+    with FileLock(target.with_name(f".{target.name}{user}.lock"), mode=0o666):
         yield
 
 

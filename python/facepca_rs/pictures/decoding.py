@@ -154,14 +154,6 @@ def _check_netpbm_length(image: ImageFile, content: bytes) -> None:
         raise ValueError(f"it is truncated, {-excess} byte(s) shorter than its header says")
 
 
-def bare_pixels_start(name: str, content: Content) -> int | None:
-    """Where a file's pixels start, if it is a header and then the grey bytes as they are, as a usual PGM is."""
-    if not isinstance(content, bytes) or (image := open_image(name, io.BytesIO(content))).format != "PPM":
-        return None
-    decoder, _, offset, _ = image.tile[0]
-    return offset if (decoder, image.mode) == ("raw", "L") else None
-
-
 def as_array(image: Image.Image) -> Array:
     shape = (image.height, image.width, 3) if image.mode == "RGB" else (image.height, image.width)
     return np.frombuffer(image.tobytes(), np.float32 if image.mode == "F" else np.uint8).reshape(shape)

@@ -16,7 +16,7 @@ from .._base.errors import raise_together
 from .._base.parallel import map_in_order
 from .._base.threads import get_num_threads
 from .._base.types import Array, Size
-from .decoding import Content, bare_pixels_start, decode, open_image
+from .decoding import Content, decode, open_image
 from .formats import HEAD_BYTES, format_of
 
 # An image's place in the result, and a call that gives its content on any thread.
@@ -81,20 +81,13 @@ def stack(names: Sequence[str], jobs: Iterable[Job], size: Size | None, color: b
     images = np.empty(shape, first.dtype)
     images[first_index] = first
 
-    start = None if size or color else bare_pixels_start(first_name, content)
     content = content if isinstance(content, bytes) else first.tobytes()
-
-    def pixels_of(name: str, own: Content) -> Array:
-        # The same header and length mean the same layout, which Pillow has checked for the first file.
-        if start and isinstance(own, bytes) and len(own) == len(content) and own[:start] == content[:start]:
-            return np.ndarray(first.shape, np.uint8, own, start)
-        return decode(name, own, size, color)
 
     def decode_task(task: list[Job]) -> list[tuple[int, Array]]:
         decoded = []
         for index, read in task:
             try:
-                decoded.append((index, pixels_of(names[index], read())))
+                decoded.append((index, decode(names[index], read(), size, color)))
             except (ValueError, OSError) as error:
                 errors[index] = error
         return decoded

@@ -22,7 +22,7 @@ class Geometry(NamedTuple):
     usual_square: float = 0.545
     usual_within: float = 0.37
     #: How much nearer impostors come to a template, for each unit of variation that whitening takes from it.
-    attraction: float = 1.15
+    hubness: float = 1.15
 
 
 GEOMETRY = Geometry()

@@ -277,7 +277,7 @@ def test_sweep(facepca, folder):
 def test_help_names_values_by_their_meaning_and_the_manual_has_every_option(facepca, command):
     text = facepca(command, "--help").out
     assert "Arguments:" in text and not re.search(r"[<{]", text)
-    manual = (Path(__file__).parent.parent / "docs/command-line.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/command-line.md").read_text(encoding="utf-8")
     assert f"`{command} " in manual and [flag for flag in re.findall(r"--[a-z-]+", text) if flag not in manual] == []
 
 
@@ -360,3 +360,12 @@ def test_every_method_option_works_in_every_command_that_fits(facepca, folder, c
     protocol = [] if command[0] == "sweep" else ["--protocol", "first:3"]
     expected = facepca("evaluate", "faces", *options, "--components", 5, "--protocol", "first:3")["accuracy"]
     assert facepca(command[0], "faces", *command[1:], *protocol, *options)["results"][0]["accuracy"] == expected
+
+
+@pytest.mark.skipif(os.name != "posix" or os.getuid(), reason="needs to make another user's file")
+def test_another_users_lock_in_a_sticky_folder_keeps_nobody_out(drawn, facepca, tmp_path):
+    tmp_path.chmod(0o1777)
+    fp.save(fp.FaceRecognizer().fit(drawn.images[:16], drawn.labels[:16]), tmp_path / "model")
+    (tmp_path / ".model.lock").touch()
+    os.chown(tmp_path / ".model.lock", 1234, 1234)
+    assert facepca("remove", tmp_path / "model", drawn.labels[0], "--json")["people"] == 1

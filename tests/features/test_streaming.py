@@ -1,7 +1,9 @@
 """Batches, merges, lazy sources and Dask give the one-call result."""
 
 import functools
+import os
 import pickle
+import signal
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +19,7 @@ from facepca_rs._base import stack
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from sklearn.base import clone
 from strategies import assert_close, stacks
 
 MAKERS = [
@@ -192,8 +195,6 @@ def test_a_cluster_gives_the_same_bits_when_a_worker_is_killed(images, tmp_path)
     marker = tmp_path / "killed"
 
     def die_once(chunk, block_id=None):
-        import os
-
         time.sleep(0.02)
         if block_id[0] == 9 and not marker.exists():
             marker.touch()
@@ -218,3 +219,53 @@ def test_threads_lose_no_batch(drawn):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(model.partial_fit, np.split(drawn.images, 80)))
     np.testing.assert_array_equal(model.right_, fp.TwoDPCA(3).fit(drawn.images).right_)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.parametrize(
+    "model", [fp.Eigenfaces(5, skip=1, whiten=True), fp.Eigenfaces(0.5), fp.Eigenfaces()], ids=repr
+)
+def test_dask_fits_images_too_large_for_a_covariance(model, dtype):
+    images = fp.synthetic_faces(9, 10, size=(400, 300)).images.astype(dtype)
+    chunked = da.from_array(images, chunks=((70, 0, 1, 19), -1, -1))
+    ours, expected = fp.distributed.fit(clone(model), chunked), clone(model).fit(images)
+    assert (ours.n_samples_seen_, ours.n_components_) == (90, expected.n_components_)
+    for name in ("eigenfaces_", "mean_face_", "explained_variance_ratio_"):
+        assert getattr(ours, name).dtype == getattr(expected, name).dtype
+        assert_close(getattr(ours, name), getattr(expected, name), 1e-9 if dtype == "u1" else 1e-4)
+
+
+def test_passes_give_the_same_bits_when_a_worker_is_lost_between_them(drawn, tmp_path):
+    chunked, killed = da.from_array(drawn.images, chunks=(20, -1, -1)), []
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**options, local_directory=tmp_path) as cluster, Client(cluster) as client:
+
+        def kill_once(stage, fraction):
+            if not killed:
+                killed.append(min(client.run(os.getpid).values()))
+                os.kill(killed[0], signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+
+        with fp.progress(kill_once):
+            model = fp.distributed.fit(fp.Eigenfaces(20, solver="passes"), chunked)
+    assert killed
+    np.testing.assert_array_equal(model.components_, fp.distributed.fit(clone(model), chunked).components_)
+    assert_close(model.components_, fp.Eigenfaces(20).fit(drawn.images).components_, 1e-10)
+
+
+@pytest.mark.parametrize("kind", ["faces", "noise", "sparse"])
+def test_passes_in_few_digits_leave_no_residual(random, kind):
+    rows = {
+        "faces": fp.synthetic_faces(60, 10, size=(40, 32)).images.reshape(600, -1),
+        "noise": random.integers(0, 256, (900, 700), np.uint8),
+        "sparse": np.uint8(255) * (random.random((900, 700)) < 3 / np.arange(1, 701)),
+    }[kind]
+    model = fp.Eigenfaces(20, solver="passes").fit(rows)
+    residuals = model.components_ @ np.cov(rows.T) / model.explained_variance_[:, None] - model.components_
+    assert np.linalg.norm(residuals, axis=1).max() < 5e-12
+
+
+def test_a_first_batch_of_two_dimensions_is_rows(drawn):
+    model = fp.Eigenfaces(2).partial_fit(drawn.images[0])
+    assert model.n_samples_seen_ == 40
+    with pytest.raises(ValueError, match=r"if that was one image, pass it as X\[None\]"):
+        model.partial_fit(drawn.images[1:3])

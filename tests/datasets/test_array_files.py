@@ -13,6 +13,8 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
 
 FACES = fp.synthetic_faces(3, 4, size=(30, 24))
 IMAGES, WHO = FACES.images, np.repeat([7, 8, 9], 4)
@@ -293,3 +295,24 @@ def test_hdf5_after_a_user_block(tmp_path, block):
     with h5py.File(tmp_path / "set.h5", "w", userblock_size=block) as file:
         file["images"], file["labels"] = IMAGES, WHO
     assert_loads(tmp_path / "set.h5", WHO)
+
+
+PIECES = st.sampled_from(
+    [*',;\t \n"#[]', "label", "nan", "1e999", "5,911", ",".join("7" * 40), " ".join("8" * 40), "\0"]
+)
+
+
+@given(st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 9), PIECES), max_size=4), st.booleans())
+def test_any_change_to_a_table_gives_faces_or_names_the_file(tmp_path_factory, changes, is_beside):
+    folder = tmp_path_factory.mktemp("changed")
+    np.save(folder / "set.npy", IMAGES)
+    text = (pd.DataFrame(index=range(12)) if is_beside else pd.DataFrame(ROWS[:, :36])).assign(label=NAMES).to_csv()
+    for place, length, piece in changes:
+        text = text[: place % len(text)] + piece + text[place % len(text) + length :]
+    (folder / ("labels.csv" if is_beside else "set.csv")).write_text(text, "utf-8")
+    try:
+        faces = fp.load_faces(folder / ("set.npy" if is_beside else "set.csv"))
+    except ValueError as error:
+        assert changes and str(error).startswith(str(folder)) and "\n" not in str(error)
+    else:
+        assert len(faces.images) == len(faces.labels) and (changes or faces.labels.tolist() == NAMES.tolist())

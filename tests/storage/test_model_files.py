@@ -18,13 +18,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 KEPT = sorted(FIXTURES.glob("format-*/*.safetensors"))
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX process controls")
 MODELS = [
     fp.Eigenfaces(np.int64(5), whiten=True, standardize=True, skip=1),
     fp.TwoDPCA((3, 0.9), side="both"),
+    fp.TwoDPCA(3, norm="l1"),
+    fp.RobustPCA(4),
     fp.Fisherfaces(),
+    fp.Fisherfaces(shrinkage=0, pca_components=5),
     fp.PCANet((2, 3), size=20),
     fp.FaceRecognizer(),
     fp.FaceRecognizer(fp.TwoDPCA(3, side="left"), average_per_person=True),
