@@ -23,6 +23,7 @@ from harness import (
     faces,
     heading,
     peak_memory,
+    photographs,
     row,
     run_sections,
     steadily_timed,
@@ -171,6 +172,15 @@ def batches() -> None:
             row(label(name, images, k), f"`{call}`", duration(seconds), *cells)
 
 
+def all_components() -> None:
+    heading("All components", "Data", "Ours", "scikit-learn f32")
+    images = photographs(4000, 64)
+    ours, model = timed(partial(fp.Eigenfaces().fit, images))
+    seconds, _ = timed(partial(peers.sklearn_fit, images, None, np.float32))
+    assert np.abs(model.reconstruct(images[:50]) - images[:50]).max() < 1e-6
+    row("LFW 4,000 × 4,096", duration(ours), f"{duration(seconds)}, {against(seconds / ours, 1.5)}")
+
+
 def iterated() -> None:
     heading("Iterated two-sided PCA of ORL, 10 × 10", "Ours", "TensorLy's `partial_tucker`", "Our error ÷ its")
     images = faces("orl").images
@@ -201,7 +211,11 @@ def queries() -> None:
 
     noise = np.random.default_rng(0).standard_normal((102_000, 128), np.float32)
     features = fp.Eigenfaces(128, dtype=np.float32).fit_transform(crops(102_000, 32, 32))
-    for kind, vectors in (("random", noise), ("real", features)):
+    # Each photograph is there many times, mirrored and shifted.
+    copies = np.random.default_rng(0).permutation(
+        fp.Eigenfaces(128, dtype=np.float32).fit_transform(photographs(102_000, 64))
+    )
+    for kind, vectors in (("random", noise), ("Yale B", features), ("LFW", copies), ("LFW", copies[:13_000])):
         gallery, index = vectors[2000:], faiss.IndexFlatL2(128)
         index.add(gallery)
         for count, k, target in ((2000, 1, 2.5), (2000, 10, 2.5), (2000, 100, 2), (1, 1, 1)):
@@ -210,8 +224,22 @@ def queries() -> None:
             seconds, (squares, _) = timed(partial(index.search, asked, k))
             # faiss subtracts squared lengths in float32, so its rounding is a share of those.
             np.testing.assert_allclose(distances**2, squares, atol=1e-5 * np.sum(vectors**2, axis=1).max())
-            work = f"`nearest`, {count:,} in 100,000 × 128 {kind} features, k = {k}"
+            work = f"`nearest`, {count:,} in {len(gallery):,} × 128 {kind} features, k = {k}"
             compare(work, ours, "faiss `IndexFlatL2`", seconds, target)
+
+
+def cores() -> None:
+    heading("One thread and two", "Work", "One", "Two", "Serial share")
+    works = {label(*job): partial(fit, *job[1:]) for job in workloads()}
+    works["2DPCA of ORL, k = 10"] = partial(fp.TwoDPCA(10).fit, faces("orl").images)
+    for name, work in works.items():
+        times = []
+        for threads in (1, 2):
+            fp.set_num_threads(threads)
+            times.append(steadily_timed(work)[0])
+        # By Amdahl's law. It includes all that two threads share badly, such as the memory.
+        row(name, *map(duration, times), f"{max(0, 2 * times[1] / times[0] - 1):.0%}")
+    fp.set_num_threads(None)
 
 
 def growth() -> None:
@@ -231,7 +259,7 @@ def growth() -> None:
 
 
 def start_up() -> None:
-    heading("Start-up", "`import numpy`", "`import facepca_rs`", "Ratio (at most 1.5)")
+    heading("Start-up", "`import numpy`", "`import facepca_rs`", "Ratio")
     numpy, ours = (
         timed(partial(subprocess.run, [sys.executable, "-c", f"import {name}"], check=True), 2)[0]
         for name in ("numpy", "facepca_rs")
@@ -281,5 +309,19 @@ def untuned() -> None:
 
 if __name__ == "__main__":
     run_sections(
-        __doc__, [eigenfaces, headline, floats, twodpca, iterated, batches, queries, growth, start_up, untuned]
+        __doc__,
+        [
+            eigenfaces,
+            headline,
+            floats,
+            twodpca,
+            all_components,
+            iterated,
+            batches,
+            queries,
+            cores,
+            growth,
+            start_up,
+            untuned,
+        ],
     )

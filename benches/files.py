@@ -15,7 +15,7 @@ import cv2
 import facepca_rs as fp
 import numpy as np
 from facepca_rs._base.types import Array
-from harness import against, data_folder, duration, faces, heading, row, run_sections, timed
+from harness import against, data_folder, duration, faces, heading, photographs, row, run_sections, timed
 from PIL import Image, ImageOps
 
 # Name, (width, height) and count: the sizes of LFW, of a webcam and of a phone.
@@ -61,7 +61,7 @@ def loading() -> None:
             np.testing.assert_array_equal(loaded.images, opencv[1])
             # Pillow's loop takes a JPEG's grey from RGB, which rounds and clips; the other two take the luminance.
             assert np.abs(loaded.images[:4].astype(np.int16) - pillow[1][:4]).mean() < 0.5
-            targets = (None, 1) if "JPEG" in name else (0.83, None)
+            targets = (None, 1) if "JPEG" in name else (None, None)
             peers = (
                 f"{duration(run[0])}, {against(run[0] / ours, target)}"
                 for run, target in zip((pillow, opencv), targets, strict=True)
@@ -119,6 +119,7 @@ def commands() -> None:
             calls = {
                 "info DATA": ["info", data],
                 "evaluate DATA": ["evaluate", data],
+                "sweep DATA --components 1-20": ["sweep", data, "--components", "1-20"],
                 "report DATA": ["report", data, "-o", "report.html"],
                 "reconstruct DATA IMAGE": ["reconstruct", data, picture, "-o", "rebuilt.png"],
                 "train DATA": ["train", data, "-o", "model", "--overwrite"],
@@ -133,8 +134,32 @@ def commands() -> None:
     for command in orl:
         row(f"`{command}`", duration(orl[command]), duration(yale[command]))
     ratio = orl["facepca identify MODEL IMAGE"] / orl['python -c "import numpy"']
-    print(f"\nOn ORL, `identify` takes {ratio:.1f} times as long as importing NumPy (at most 4).")
+    print(f"\nOn ORL, `identify` takes {ratio:.1f} times as long as importing NumPy.")
+
+
+def growth() -> None:
+    heading("Whole commands on LFW at 100 × 100, ten pictures a person", "Command", "400 pictures", "4,000 pictures")
+    calls = (
+        "train DATA -o model --overwrite --method fisherfaces",
+        "evaluate DATA --method fisherfaces --pca-components 100 --shrinkage 0",
+        "evaluate DATA --method 2dpca --norm l1 --components 10",
+        "reconstruct DATA one.png -o out.png --components 50",
+        "reconstruct DATA one.png -o out.png",
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        Image.fromarray(photographs(4000, 100)[0]).save(Path(scratch, "one.png"))
+        for count in (400, 4000):
+            np.savez(
+                Path(scratch, f"{count}.npz"), images=photographs(4000, 100)[:count], labels=np.arange(count) // 10
+            )
+        for call in calls:
+            commands = (
+                [sys.executable, "-m", "facepca_rs", *call.replace("DATA", f"{count}.npz").split()]
+                for count in (400, 4000)
+            )
+            runs = (partial(subprocess.check_output, one, cwd=scratch, stderr=subprocess.DEVNULL) for one in commands)
+            row(f"`facepca {call}`", *(duration(timed(run)[0]) for run in runs))
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [loading, tables, models, commands])
+    run_sections(__doc__, [loading, tables, models, commands, growth])

@@ -4,28 +4,39 @@ Means, eigenfaces and curves are ORL's. Wherever one person would be seen, the f
 """
 
 import os
-from io import BytesIO
+import re
+import shutil
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import facepca_rs as fp
+import matplotlib
 from facepca_rs import plot
 from matplotlib.figure import Figure
 from PIL import Image
 
+DOCS, DATA = Path(__file__).resolve().parent, Path(os.environ["FACEPCA_DATA"]).resolve()
+#: The pictures that the pages' own examples draw, and the names that they save them under.
+SAVED_AS = {
+    "spectrum": "spectrum",
+    "scatter": "people",
+    "sweep": "by-pictures",
+    "accuracy": "by-components",
+    "separation": "shadows",
+    "occluded": "occluded",
+}
+
 
 def figures() -> dict[str, Figure]:
-    orl, drawn = fp.load_faces(Path(os.environ["FACEPCA_DATA"], "orl")), fp.synthetic_faces(60, 5)
+    orl, drawn = fp.load_faces(DATA / "orl"), fp.synthetic_faces(60, 5)
     eigenfaces, twodpca = fp.Eigenfaces(200).fit(orl.images), fp.TwoDPCA(30).fit(orl.images)
     examples, drawn_twodpca = drawn.images[[0, 35, 70, 105]], fp.TwoDPCA(20).fit(drawn.images)
 
-    def evaluated(protocol: str, **counts: list[int]) -> dict[str, fp.Evaluation]:
-        return {
-            method: fp.evaluate(fp.FaceRecognizer(method), orl.images, orl.labels, protocol, components=components)
-            for method, components in counts.items()
-        }
-
-    by_components = evaluated("first:5", eigenfaces=[1, 2, 3, 5, 10, 20, 50, 100], **{"2dpca": [1, 2, 3, 5, 7, 10, 20]})
-    methods = evaluated("random:5", pcanet=[], fisherfaces=[], eigenfaces=[])
+    methods = {
+        method: fp.evaluate(fp.FaceRecognizer(method), orl.images, orl.labels, "random:5")
+        for method in ("pcanet", "fisherfaces", "eigenfaces")
+    }
     return {
         "eigenfaces": plot.eigenfaces(eigenfaces),
         "variance": plot.explained_variance(eigenfaces),
@@ -33,17 +44,25 @@ def figures() -> dict[str, Figure]:
         "feature-images": plot.feature_images(drawn_twodpca, examples[:2]),
         "2dpca-reconstructions": plot.reconstructions(drawn_twodpca, examples[:2], (2, 5, 20)),
         "reconstruction-error": plot.reconstruction_error({"eigenfaces": eigenfaces, "2DPCA": twodpca}, orl.images),
-        "accuracy": plot.accuracy_by_components(by_components),
         "fisherfaces": plot.eigenfaces(fp.Fisherfaces().fit(orl.images, orl.labels), 7),
         "cmc": plot.cmc(methods),
         "roc": plot.roc(methods),
     }
 
 
+def run_examples() -> None:
+    """In the current folder, where they save their figures."""
+    shutil.copytree(DATA / "orl", "faces", copy_function=shutil.copyfile)
+    for page in ("assignment.md", "robust.md"):
+        exec("".join(re.findall(r"^```python\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.S | re.M)), {})
+
+
 if __name__ == "__main__":
-    for name, figure in figures().items():
-        figure.savefig(content := BytesIO(), format="png", dpi=90)
-        # A palette makes the files a third of the size.
-        Image.open(content).convert("RGB").quantize(128).save(
-            Path(__file__).parent / f"images/{name}.png", optimize=True
-        )
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), matplotlib.rc_context({"savefig.dpi": 90}):
+        run_examples()
+        for name, figure in figures().items():
+            figure.savefig(f"{name}.png")
+            SAVED_AS[name] = name
+        for name, saved in SAVED_AS.items():
+            # A palette makes the files a third of the size.
+            Image.open(f"{saved}.png").convert("RGB").quantize(128).save(DOCS / f"images/{name}.png", optimize=True)

@@ -23,7 +23,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    """Each example's code, and the output that is shown below it."""
+    return re.findall(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", page.read_text("utf-8"), re.S | re.M)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def faces(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, faces, tmp_path, monkeypatch, request):
+def test_the_examples_run_and_print_what_the_page_shows(page, faces, tmp_path, monkeypatch, request, capsys):
     shutil.copytree(faces, tmp_path / "faces")
     if page.name in ("photographs.md", "collections.md"):
         request.getfixturevalue("networks")
@@ -47,8 +48,12 @@ def test_the_examples_run(page, faces, tmp_path, monkeypatch, request):
             shutil.copytree(person, tmp_path / "photos" / person.name, copy_function=shutil.copyfile)
     monkeypatch.chdir(tmp_path)
     namespace = {}
-    for code in examples(page):
+    for code, shown in examples(page):
         exec(compile(code, str(page), "exec"), namespace)
+        printed = capsys.readouterr().out
+        if faces.name == "orl":
+            assert printed == shown or not shown
+            assert all(figure in printed for figure in re.findall(r"^print.*# ([\d(].*?)(?: on ORL)?$", code, re.M))
     assert namespace["fp"] is fp
 
 
