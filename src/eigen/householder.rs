@@ -1,7 +1,7 @@
 //! Reduction of a symmetric matrix to tridiagonal form, and the way back for its eigenvectors.
 //!
-//! Each step makes one pass over the remaining triangle, in which it both finishes the previous
-//! reflection and multiplies by the next one's vector.
+//! Each step multiplies the remaining triangle by its reflection's vector. A large matrix waits for the
+//! memory, so the steps only read it, and the updates of several are written together.
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use faer::{Accum, MatMut, MatRef};
@@ -22,6 +22,8 @@ const SWEPT: usize = 4;
 /// A step is shared between threads while this many rows remain.
 const PARALLEL_ROWS: usize = 512;
 const SHARES: usize = 4;
+/// Steps whose updates are written together.
+const DEFERRED: usize = 8;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -30,6 +32,13 @@ struct Lanes([f64; LANES]);
 /// A few columns from their diagonal block down. That block holds both triangles, and the vectors
 /// are zero over finished and padding rows, so no loop has an edge.
 type Strip<'a> = &'a mut [[Lanes; SWEPT]];
+
+/// The matrix still owes the update `− u wᵀ − w uᵀ`.
+#[derive(Clone)]
+struct Update {
+    u: Vec<Lanes>,
+    w: Vec<Lanes>,
+}
 
 /// Reflections `I − v vᵀ`, with `|v|² = 2` or `v = 0`; column `j` is zero down to row `j`.
 pub(super) struct Reflections(Matrix);
@@ -41,44 +50,64 @@ pub(super) fn reduce(lower: MatRef<f64>, scale: f64) -> Result<(Tridiagonal, Ref
     let mut storage = zeroed(blocks * (blocks + 1) / 2, LANES / SWEPT)?;
     let mut strips = load(lower, 1.0 / scale, &mut storage);
     let (mut diagonal, mut beside, mut reflections) = (vec![0.0; n], vec![0.0; n], zeros(n, n)?);
-    // The matrix still owes the update `− u wᵀ − w uᵀ`; `v` is the reflection being made.
-    let [mut u, mut w, mut v] = std::array::from_fn(|_| vec![Lanes::zeroed(); blocks]);
+    let mut updates = vec![Update { u: vec![Lanes::zeroed(); blocks], w: vec![Lanes::zeroed(); blocks] }; DEFERRED];
+    let (mut v, mut owed) = (vec![Lanes::zeroed(); blocks], 0);
     let mut products = vec![Lanes::zeroed(); SHARES * blocks];
 
     for j in 0..n {
         let first = j / LANES;
         vectorized!({
-            let (u_j, w_j) = (u[first].0[j % LANES], w[first].0[j % LANES]);
-            for (((v, u), w), stored) in
-                v[first..].iter_mut().zip(&u[first..]).zip(&w[first..]).zip(&*strips[j / SWEPT])
-            {
-                *v = Lanes(std::array::from_fn(|at| stored[j % SWEPT].0[at] - u.0[at] * w_j - w.0[at] * u_j));
+            v[first..].iter_mut().zip(&*strips[j / SWEPT]).for_each(|(v, stored)| *v = stored[j % SWEPT]);
+            for update in &updates[..owed] {
+                update.subtract(&mut v, first, |vector| vector[0].0[j % LANES]);
             }
             let column: &mut [f64] = cast_slice_mut(&mut v);
             diagonal[j] = column[j];
-            column[(first * LANES).saturating_sub(LANES)..=j].fill(0.0);
+            column[first * LANES..=j].fill(0.0);
             beside[j] = make_reflection(&mut column[j + 1..n]);
             reflections.as_mut_slice()[j * n..][j + 1..n].copy_from_slice(&column[j + 1..n]);
         });
         let shares = if n - j >= PARALLEL_ROWS { SHARES } else { 1 };
         let products = &mut products[..shares * blocks];
         products.fill(Lanes::zeroed());
-        sweep(&mut strips, (j + 1) / SWEPT, [&u, &w, &v], products)?;
+        let settled = if owed == DEFERRED || (shares == 1 && owed % 2 == 0) { std::mem::take(&mut owed) } else { 0 };
+        sweep(&mut strips, (j + 1) / SWEPT, &updates[..settled], &v, products)?;
         vectorized!({
-            let (w, v): (&mut [f64], &[f64]) = (cast_slice_mut(&mut w), cast_slice(&v));
-            w.fill(0.0);
-            for product in products.chunks_exact(blocks) {
-                w[j + 1..]
-                    .iter_mut()
-                    .zip(&cast_slice::<_, f64>(product)[j + 1..])
-                    .for_each(|(w, product)| *w += product);
+            let (product, others) = products.split_at_mut(blocks);
+            for update in &updates[..owed] {
+                update.subtract(
+                    product,
+                    first,
+                    #[inline(always)]
+                    |vector| dot::<f64, f64>(cast_slice(vector), cast_slice(&v[first..])),
+                );
             }
+            let (w, v): (&mut [f64], &[f64]) = (cast_slice_mut(product), cast_slice(&v));
+            for other in others.chunks_exact(blocks) {
+                w[j + 1..].iter_mut().zip(&cast_slice::<_, f64>(other)[j + 1..]).for_each(|(w, other)| *w += other);
+            }
+            w[..=j].fill(0.0);
             let half = 0.5 * dot(&w[j..], &v[j..]);
             w[j..].iter_mut().zip(&v[j..]).for_each(|(w, v)| *w -= half * v);
         });
-        std::mem::swap(&mut u, &mut v);
+        updates[owed].w.copy_from_slice(&products[..blocks]);
+        std::mem::swap(&mut updates[owed].u, &mut v);
+        owed += 1;
     }
     Ok((Tridiagonal { diagonal, beside }, Reflections(reflections)))
+}
+
+impl Update {
+    /// Brings one column of the matrix, or a sum of columns, up to date from block `first` on.
+    /// `weight` takes the same entry, or sum of entries, from a vector's remaining blocks.
+    #[inline(always)]
+    fn subtract(&self, column: &mut [Lanes], first: usize, weight: impl Fn(&[Lanes]) -> f64) {
+        let (u, w) = (&self.u[first..], &self.w[first..]);
+        let (own_u, own_w) = (weight(u), weight(w));
+        for ((entries, u), w) in column[first..].iter_mut().zip(u).zip(w) {
+            *entries = Lanes(std::array::from_fn(|at| entries.0[at] - (u.0[at] * own_w + w.0[at] * own_u)));
+        }
+    }
 }
 
 fn load<'a>(lower: MatRef<f64>, factor: f64, mut storage: Strip<'a>) -> Vec<Strip<'a>> {
@@ -119,12 +148,15 @@ fn make_reflection(column: &mut [f64]) -> f64 {
     -length
 }
 
-/// Updates the strips from `first` on, and leaves the matrix times `v` as the sum of `products`' shares.
-fn sweep(strips: &mut [Strip], first: usize, vectors: [&[Lanes]; 3], products: &mut [Lanes]) -> Result<()> {
-    let blocks = vectors[0].len();
+/// Applies `updates` to the strips from `first` on, and leaves the matrix times `v` as the sum of `products`' shares.
+fn sweep(strips: &mut [Strip], first: usize, updates: &[Update], v: &[Lanes], products: &mut [Lanes]) -> Result<()> {
+    let blocks = v.len();
     let run = |start: usize, strips: &mut [Strip], product: &mut [Lanes]| {
         vectorized!(for (strip, index) in strips.iter_mut().zip(start..) {
-            sweep_strip(strip, index * SWEPT, vectors, product);
+            for updates in updates.as_chunks().0 {
+                update_strip(strip, index * SWEPT, updates);
+            }
+            multiply_strip(strip, index * SWEPT, v, product);
         })
     };
     let (shares, total) = (products.len() / blocks, strips.len() - first);
@@ -148,41 +180,52 @@ fn sweep(strips: &mut [Strip], first: usize, vectors: [&[Lanes]; 3], products: &
     })
 }
 
+/// A vector's entries for the columns of the strip that starts at `column`.
 #[inline(always)]
-fn sweep_strip(strip: &mut [[Lanes; SWEPT]], column: usize, [u, w, v]: [&[Lanes]; 3], product: &mut [Lanes]) {
-    let (top, offset) = (column / LANES, column % LANES);
-    let own = |vector: &[Lanes]| -> [f64; SWEPT] { std::array::from_fn(|c| vector[top].0[offset + c]) };
-    let own = [own(u), own(w), own(v)];
+fn own_entries(vector: &[Lanes], column: usize) -> [f64; SWEPT] {
+    std::array::from_fn(|c| vector[column / LANES].0[column % LANES + c])
+}
+
+#[inline(always)]
+fn update_strip(strip: Strip, column: usize, updates: &[Update; 2]) {
+    let own = updates.each_ref().map(|Update { u, w }| [own_entries(u, column), own_entries(w, column)]);
+    let rows = updates.each_ref().map(|Update { u, w }| [u, w].map(|vector| &vector[column / LANES..][..strip.len()]));
+    for (index, block) in strip.iter_mut().enumerate() {
+        let mut entries = *block;
+        for ([u, w], [own_u, own_w]) in rows.iter().zip(&own) {
+            for c in 0..SWEPT {
+                for at in 0..LANES {
+                    entries[c].0[at] -= u[index].0[at] * own_w[c] + w[index].0[at] * own_u[c];
+                }
+            }
+        }
+        *block = entries;
+    }
+}
+
+#[inline(always)]
+fn multiply_strip(strip: Strip, column: usize, v: &[Lanes], product: &mut [Lanes]) {
+    let (top, own) = (column / LANES, own_entries(v, column));
     // The diagonal block's other triangle is stored, so its transposed part is not counted.
-    update(&mut strip[0], own, [u[top], w[top], v[top]], &mut product[top], &mut [Lanes::zeroed(); SWEPT]);
+    multiply(&strip[0], own, v[top], &mut product[top], &mut [Lanes::zeroed(); SWEPT]);
     let mut transposed = [Lanes::zeroed(); SWEPT];
-    let below = u[top + 1..].iter().zip(&w[top + 1..]).zip(&v[top + 1..]).zip(&mut product[top + 1..]);
-    for (block, (((u, w), v), product)) in strip[1..].iter_mut().zip(below) {
-        update(block, own, [*u, *w, *v], product, &mut transposed);
+    for (block, (v, product)) in strip[1..].iter().zip(v[top + 1..].iter().zip(&mut product[top + 1..])) {
+        multiply(block, own, *v, product, &mut transposed);
     }
     // Hidden from the optimiser, which otherwise shapes the loop above after these narrow sums.
-    for (entry, Lanes(s)) in product[top].0[offset..].iter_mut().zip(std::hint::black_box(&transposed)) {
+    for (entry, Lanes(s)) in product[top].0[column % LANES..].iter_mut().zip(std::hint::black_box(&transposed)) {
         *entry += ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
     }
 }
 
 #[inline(always)]
-fn update(
-    block: &mut [Lanes; SWEPT],
-    [own_u, own_w, own_v]: [[f64; SWEPT]; 3],
-    [u, w, v]: [Lanes; 3],
-    product: &mut Lanes,
-    transposed: &mut [Lanes; SWEPT],
-) {
+fn multiply(block: &[Lanes; SWEPT], own: [f64; SWEPT], v: Lanes, product: &mut Lanes, transposed: &mut [Lanes; SWEPT]) {
     let mut sum = *product;
     for c in 0..SWEPT {
-        let mut entries = block[c];
         for at in 0..LANES {
-            entries.0[at] -= u.0[at] * own_w[c] + w.0[at] * own_u[c];
-            sum.0[at] += entries.0[at] * own_v[c];
-            transposed[c].0[at] += entries.0[at] * v.0[at];
+            sum.0[at] += block[c].0[at] * own[c];
+            transposed[c].0[at] += block[c].0[at] * v.0[at];
         }
-        block[c] = entries;
     }
     *product = sum;
 }
@@ -204,8 +247,11 @@ impl Reflections {
         let per_task = count.div_ceil(count.div_ceil(96).next_multiple_of(2).max(1)).max(16);
         threads::for_each_with(vectors.as_mut_slice().chunks_mut(per_task * n), |buffer: &mut Vec<f64>, vectors| {
             let count = vectors.len() / n;
+            // The vectors of large eigenvalues end in zeros, which the last reflections leave as they are.
+            let last = |vector: &[f64]| vector.iter().rposition(|&entry| entry != 0.0);
+            let reach = vectors.chunks(n).filter_map(last).max().map_or(0, |last| last + 1);
             let mut vectors = MatMut::from_column_major_slice_mut(vectors, n, count);
-            for columns in pieces(0..n, width).collect::<Vec<_>>().iter().rev() {
+            for columns in pieces(0..n, width).take(reach.div_ceil(width)).collect::<Vec<_>>().iter().rev() {
                 let mut along =
                     MatMut::from_column_major_slice_mut(scratch(buffer, columns.len() * count)?, columns.len(), count);
                 let lower_rows = vectors.as_mut().get_mut(columns.start.., ..);

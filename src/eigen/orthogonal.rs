@@ -14,6 +14,8 @@ const SAFE_LENGTH: f64 = 0.1;
 /// What is left below this length is rounding error, which may well lie inside the basis.
 const LOST_LENGTH: f64 = 1e-14;
 const MOST_ROUNDS: usize = 20;
+/// Vectors that meet the earlier ones in one product. A wide product repays the packing of its basis.
+const PANEL: usize = 288;
 
 /// Subtracts from `vectors` their parts along the orthonormal `basis`, and returns the coefficients.
 pub fn project_out(basis: MatRef<f64>, vectors: MatMut<f64>) -> Result<Matrix> {
@@ -25,13 +27,19 @@ pub fn project_out(basis: MatRef<f64>, vectors: MatMut<f64>) -> Result<Matrix> {
 /// Makes the columns from `first` on orthonormal, to each other and to those before. A column that
 /// is zero or dependent becomes a new direction, the same on every run.
 pub fn orthonormalize(columns: &mut [f64], rows: usize, first: usize) -> Result<()> {
-    // Short vectors spend their time waiting for one dot product after another, which narrow blocks have fewer of.
-    for block in pieces(first..columns.len() / rows, if rows < 512 { 16 } else { 48 }) {
-        let (basis, vectors) = columns[..block.end * rows].split_at_mut(block.start * rows);
-        let basis = MatRef::from_column_major_slice(basis, rows, block.start);
-        let lengths = lengths(vectors, rows);
-        project_out(basis, MatMut::from_column_major_slice_mut(vectors, rows, block.len()))?;
-        finish_block(basis, vectors, lengths)?;
+    for panel in pieces(first..columns.len() / rows, PANEL) {
+        let lengths = lengths(&columns[panel.start * rows..panel.end * rows], rows);
+        let matrix = MatMut::from_column_major_slice_mut(&mut columns[..panel.end * rows], rows, panel.end);
+        let (basis, vectors) = matrix.split_at_col_mut(panel.start);
+        project_out(basis.as_ref(), vectors)?;
+        // Short vectors spend their time waiting for one dot product after another, which narrow blocks have fewer of.
+        let width = if rows < 512 { 16 } else { 48 };
+        for (block, lengths) in pieces(panel.clone(), width).zip(lengths.chunks(width)) {
+            let (basis, vectors) = columns[..block.end * rows].split_at_mut(block.start * rows);
+            let basis = MatRef::from_column_major_slice(basis, rows, block.start);
+            project_out(basis.get(.., panel.start..), MatMut::from_column_major_slice_mut(vectors, rows, block.len()))?;
+            finish_block(basis, vectors, lengths.to_vec())?;
+        }
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use faer::{ColRef, Par};
 use super::orthogonal::orthonormalize;
 use super::sturm::{self, TINY};
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, copy_of, view, view_mut, zeros};
+use crate::matrix::{Matrix, copy_of, pieces, view, view_mut, zeros};
 use crate::memory::{ensure_available, scratch};
 use crate::products::vectors::dot;
 use crate::simd::vectorized;
@@ -57,8 +57,7 @@ impl Tridiagonal {
                 });
                 Ok(())
             })?;
-            // Close eigenvalues' vectors lean towards each other. Straightening them costs no accuracy.
-            let straightened = match orthonormalize(vectors.as_mut_slice(), n, 0) {
+            let straightened = match self.straighten(values, vectors.as_mut_slice()) {
                 Err(Error::NoConvergence) => false,
                 outcome => outcome.map(|()| true)?,
             };
@@ -74,6 +73,25 @@ impl Tridiagonal {
         let (matrix, count) = (self.clone(), values.len());
         let work = move || matrix.divide_and_conquer(count);
         if n >= LONG { threads::abandonable(work) } else { work() }
+    }
+
+    /// Two vectors lean towards each other by at most the sum of their residuals over the gap between their
+    /// eigenvalues. So only those of close eigenvalues are made orthogonal, which costs no accuracy.
+    fn straighten(&self, values: &[f64], vectors: &mut [f64]) -> Result<()> {
+        let n = self.diagonal.len();
+        let mut room = vec![0.0; n];
+        // The gap beyond which a vector's share of that is within `n` roundings.
+        let reach = |(vector, &value): (&[f64], &f64)| {
+            vectorized!(self.residual(value, vector, &mut room) / dot(vector, vector).sqrt())
+                / (n as f64 * f64::EPSILON)
+        };
+        let reaches: Vec<f64> = vectors.chunks(n).zip(values).map(reach).collect();
+        for block in pieces(0..values.len(), 48) {
+            let top = block.clone().map(|j| values[j] + reaches[j]).fold(f64::MIN, f64::max);
+            let first = (0..block.start).find(|&i| values[i] - reaches[i] <= top).unwrap_or(block.start);
+            orthonormalize(&mut vectors[first * n..block.end * n], n, block.start - first)?;
+        }
+        Ok(())
     }
 
     /// Factors `T − value` from both ends, and solves outwards from the row where the two meet
