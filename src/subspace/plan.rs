@@ -63,7 +63,14 @@ fn passes_are_cheaper(order: usize, wanted: Wanted) -> bool {
 }
 
 fn cheapest_route(count: usize, size: usize, wanted: Wanted) -> Route {
-    match count <= size {
+    let components = match wanted.amount {
+        Amount::Count(components) => wanted.skip + components,
+        Amount::Fraction(_) => 0,
+        Amount::Rank => count,
+    };
+    // A matrix costs the cube of its order. The Gram route must also form its components, at half that cost a term.
+    let [n, d, k] = [count, size, components].map(|length| length as f64);
+    match n * n * n + n * d * k / 2.0 <= d * d * d {
         _ if passes_are_cheaper(count.min(size), wanted) => Route::Passes,
         true => Route::Gram,
         false => Route::Covariance,
