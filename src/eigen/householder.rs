@@ -23,7 +23,7 @@ const SWEPT: usize = 4;
 const PARALLEL_ROWS: usize = 512;
 const SHARES: usize = 4;
 /// Steps whose updates are written together.
-const DEFERRED: usize = 8;
+const DEFERRED: usize = 16;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]

@@ -74,9 +74,9 @@ impl Frame {
         let reaches: Vec<f64> = view(&sample).row_iter().zip(&floats.origin).map(reach).collect();
         let usual = *reaches.clone().select_nth_unstable_by(size / 8, |a, b| b.total_cmp(a)).1;
         // A few coordinates that reach much farther than the rest would make the grid coarse for all.
-        let wide = (0..size).filter(|&at| reaches[at] > 2.0 * usual).collect();
-        // A little room for what the sample missed. What lies beyond is clipped, and counts in its shift.
-        let step = 1.2 * usual / 128.0;
+        let (wide, narrow): (Vec<_>, Vec<_>) = (0..size).partition(|&at| reaches[at] > 1.5 * usual);
+        // The grid spans the sample. What lies beyond is clipped, and counts in its shift.
+        let step = narrow.iter().map(|&at| reaches[at]).fold(0.0, f64::max) / 128.0;
         Ok(if step.is_normal() { Self { step, wide: Some(wide), ..floats } } else { floats })
     }
 
