@@ -3,7 +3,7 @@
 //! Each step multiplies the remaining triangle by its reflection's vector. A large matrix waits for the
 //! memory, so the steps only read it, and the updates of several are written together.
 
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use faer::{Accum, MatMut, MatRef};
 
 use super::tridiagonal::Tridiagonal;
@@ -11,12 +11,11 @@ use crate::error::Result;
 use crate::matrix::{Matrix, pieces, view, view_mut, zeros};
 use crate::memory::{scratch, zeroed};
 use crate::products::float::serial;
-use crate::products::vectors::dot;
+use crate::products::vectors::{LANES, Lanes, dot};
 use crate::products::{Part, triangular};
 use crate::simd::vectorized;
 use crate::{threads, watch};
 
-const LANES: usize = 8;
 /// Columns swept together, so that one load of the vectors serves several.
 const SWEPT: usize = 4;
 /// A step is shared between threads while this many rows remain.
@@ -24,10 +23,6 @@ const PARALLEL_ROWS: usize = 512;
 const SHARES: usize = 4;
 /// Steps whose updates are written together.
 const DEFERRED: usize = 16;
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Lanes([f64; LANES]);
 
 /// A few columns from their diagonal block down. That block holds both triangles, and the vectors
 /// are zero over finished and padding rows, so no loop has an edge.
@@ -213,8 +208,8 @@ fn multiply_strip(strip: Strip, column: usize, v: &[Lanes], product: &mut [Lanes
         multiply(block, own, *v, product, &mut transposed);
     }
     // Hidden from the optimiser, which otherwise shapes the loop above after these narrow sums.
-    for (entry, Lanes(s)) in product[top].0[column % LANES..].iter_mut().zip(std::hint::black_box(&transposed)) {
-        *entry += ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
+    for (entry, sums) in product[top].0[column % LANES..].iter_mut().zip(std::hint::black_box(&transposed)) {
+        *entry += sums.total();
     }
 }
 

@@ -1,5 +1,7 @@
 //! Sums along vectors, in a fixed order that vectorises. Call them inside `vectorized!`.
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::images::Pixel;
 use crate::simd::STREAMS;
 
@@ -8,6 +10,21 @@ pub const TO_LOW_BITS: f64 = (1u64 << 52) as f64;
 
 /// Four AVX-512 registers of running sums cover the latency of an addition.
 const WIDTH: usize = 32;
+
+pub const LANES: usize = 8;
+
+/// One AVX-512 register of values, on a cache line of its own.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Lanes(pub [f64; LANES]);
+
+impl Lanes {
+    #[inline(always)]
+    pub fn total(&self) -> f64 {
+        let Self(s) = self;
+        ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
+    }
+}
 
 /// The sum of `term(a[i], b[i])`.
 #[inline(always)]
@@ -34,8 +51,7 @@ pub fn sum_pairs<A: Pixel, B: Pixel>(a: &[A], b: &[B], term: impl Fn(f64, f64) -
     let rest = add(&mut narrow, rest, &term);
     add(&mut last, rest, &term);
     // Hidden from the optimiser, which otherwise shapes the loops above after this narrow sum.
-    let s = std::hint::black_box(narrow);
-    ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7])) + last[0]
+    Lanes(std::hint::black_box(narrow)).total() + last[0]
 }
 
 #[inline(always)]

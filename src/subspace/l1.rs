@@ -5,6 +5,7 @@
 //! A row's sign cannot change before the direction has moved as far as the row's cosine with it. So each step looks
 //! only at the rows that are due, and gives what a step over all of them would.
 
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use nalgebra::DVector;
 
 use crate::eigen::orthogonal::orthonormalize;
@@ -15,7 +16,7 @@ use crate::matrix::{Matrix, mirror, pieces, view, view_mut};
 use crate::memory::zeroed;
 use crate::moments::{Lines, Sums};
 use crate::products::float::Precision;
-use crate::products::vectors::dot;
+use crate::products::vectors::{LANES, Lanes, dot};
 use crate::simd::vectorized;
 use crate::{threads, watch};
 
@@ -135,16 +136,17 @@ impl<'a> Share<'a> {
         let (direction, mut row, mut sum) = (padded(direction), padded(direction), padded(&vec![0.0; width]));
         let rows = pixels.chunks_exact(width).zip(mean.chunks_exact(width).cycle());
         for (((pixels, mean), square), along) in rows.zip(&mut self.squares).zip(&mut self.due) {
-            centre(pixels, mean, &mut row);
-            *square = match &last {
-                // A difference that has cancelled must not make the row seem shorter than it is.
-                Some(last) => (1.0 + 1e-12) * *square - dot(&row, last).powi(2),
-                None => dot(&row, &row),
+            let [now, before] = centre(pixels, mean, &mut row, [&direction, last.as_ref().unwrap_or(&direction)]);
+            // A difference that has cancelled must not make the row seem shorter than it is.
+            *square = if last.is_some() {
+                (1.0 + 1e-12) * *square - before * before
+            } else {
+                dot::<f64, f64>(cast_slice(&row), cast_slice(&row))
             };
-            *along = dot(&row, &direction);
+            *along = now;
             add_multiple(&mut sum, if *along < 0.0 { -1.0 } else { 1.0 }, &row);
         }
-        self.change.copy_from_slice(&sum[..width]);
+        self.change.copy_from_slice(&cast_slice(&sum)[..width]);
         for (((due, square), reach), is_negative) in
             self.due.iter_mut().zip(&self.squares).zip(&mut self.reach).zip(&mut self.is_negative)
         {
@@ -158,7 +160,7 @@ impl<'a> Share<'a> {
     fn step<P: Pixel>(&mut self, pixels: &[P], mean: &[f64], direction: &[f64], path: f64) {
         let (width, mut row, direction) = (direction.len(), padded(direction), padded(direction));
         let height = mean.len() / width;
-        self.change.fill(0.0);
+        let mut sum = vec![Lanes::zeroed(); row.len()];
         for (batch, due) in self.due.as_chunks_mut::<BATCH>().0.iter_mut().enumerate() {
             let mut are_due = 0u32;
             for (at, &due) in due.iter().enumerate() {
@@ -168,34 +170,47 @@ impl<'a> Share<'a> {
                 let at = are_due.trailing_zeros() as usize;
                 are_due &= are_due - 1;
                 let index = batch * BATCH + at;
-                centre(&pixels[index * width..][..width], &mean[index % height * width..], &mut row);
-                let along = dot(&row, &direction);
+                let [along] =
+                    centre(&pixels[index * width..][..width], &mean[index % height * width..], &mut row, [&direction]);
                 due[at] = path + along.abs() * self.reach[index];
                 if std::mem::replace(&mut self.is_negative[index], along < 0.0) != (along < 0.0) {
-                    add_multiple(self.change.as_mut_slice(), if along < 0.0 { -2.0 } else { 2.0 }, &row);
+                    add_multiple(&mut sum, if along < 0.0 { -2.0 } else { 2.0 }, &row);
                 }
             }
         }
+        self.change.copy_from_slice(&cast_slice(&sum)[..width]);
     }
 }
 
 /// With zeros up to whole vector registers, which spares the short sums their tails.
-fn padded(vector: &[f64]) -> Vec<f64> {
-    let mut values = vector.to_vec();
-    values.resize(vector.len().next_multiple_of(8), 0.0);
+fn padded(vector: &[f64]) -> Vec<Lanes> {
+    let mut values = vec![Lanes::zeroed(); vector.len().div_ceil(LANES)];
+    cast_slice_mut(&mut values)[..vector.len()].copy_from_slice(vector);
     values
 }
 
+/// Centres a row, and returns its products with some directions.
 #[inline(always)]
-fn centre<P: Pixel>(pixels: &[P], mean: &[f64], row: &mut [f64]) {
-    for ((out, pixel), mean) in row.iter_mut().zip(pixels).zip(mean) {
-        *out = pixel.wide() - mean;
+fn centre<P: Pixel, const N: usize>(pixels: &[P], mean: &[f64], row: &mut [Lanes], onto: [&[Lanes]; N]) -> [f64; N] {
+    let ((whole, rest), (means, last_means)) = (pixels.as_chunks::<LANES>(), mean[..pixels.len()].as_chunks::<LANES>());
+    let (onto, mut sums) = (onto.map(|direction| &direction[..row.len()]), [Lanes::zeroed(); N]);
+    for (index, Lanes(out)) in row.iter_mut().enumerate() {
+        *out = match whole.get(index) {
+            Some(pixels) => std::array::from_fn(|at| pixels[at].wide() - means[index][at]),
+            None => std::array::from_fn(|at| rest.get(at).map_or(0.0, |pixel| pixel.wide() - last_means[at])),
+        };
+        for (sums, direction) in sums.iter_mut().zip(onto) {
+            *sums = Lanes(std::array::from_fn(|at| sums.0[at] + out[at] * direction[index].0[at]));
+        }
     }
+    std::hint::black_box(sums).map(|sums| sums.total())
 }
 
 #[inline(always)]
-fn add_multiple(sum: &mut [f64], factor: f64, row: &[f64]) {
-    for (sum, value) in sum.iter_mut().zip(row) {
-        *sum += factor * value;
+fn add_multiple(sum: &mut [Lanes], factor: f64, row: &[Lanes]) {
+    for (sum, values) in sum.iter_mut().zip(row) {
+        *sum = Lanes(std::array::from_fn(|at| sum.0[at] + factor * values.0[at]));
+        // Otherwise the optimiser vectorises across the registers, which doubles the time of a fit.
+        std::hint::black_box(());
     }
 }
