@@ -240,6 +240,39 @@ def test_files_of_labels_as_people_save_them(tmp_path, labels, top, line):
     assert_loads(tmp_path / "images.npy", labels)
 
 
+@pytest.mark.parametrize(
+    ("first_pixel", "has_totals", "message"),
+    [
+        ("n/a", False, "line 1: could not convert 'n/a'"),
+        ("\N{FULLWIDTH DIGIT SEVEN}", False, "line 1: could not convert"),
+        ("NaN", False, "line 1 holds NaN"),
+        (str(ROWS[0, 0]), True, "line 13 holds the columns' totals"),
+    ],
+)
+def test_what_is_no_pixel_or_no_picture_is_named(tmp_path, first_pixel, has_totals, message):
+    rows = [[*map(str, row), name] for row, name in zip(ROWS, NAMES, strict=True)]
+    rows[0][0] = first_pixel
+    rows += [[*map(str, ROWS.sum(axis=0)), "Total"]] * has_totals
+    (tmp_path / "faces.csv").write_text("\n".join(map(",".join, rows)), encoding="utf-8")
+    with pytest.raises(ValueError, match=message):
+        fp.load_faces(tmp_path / "faces.csv")
+
+
+def test_numbered_columns_of_pixels_may_come_in_any_order(tmp_path):
+    table = pd.DataFrame(ROWS).add_prefix("pixel").assign(label=NAMES)
+    table.sort_index(axis=1).to_csv(tmp_path / "faces.csv", index=False)
+    assert_loads(tmp_path / "faces.csv", NAMES)
+
+
+def test_row_numbers_do_not_stand_in_for_an_empty_column_of_labels(tmp_path):
+    np.save(tmp_path / "faces.npy", IMAGES)
+    (tmp_path / "labels.csv").write_text("index,label\n" + "".join(f"{number},\n" for number in range(12)))
+    with pytest.raises(ValueError, match="only the rows' numbers"):
+        fp.load_faces(tmp_path / "faces.npy")
+    (tmp_path / "labels.csv").write_text("label\n" + "".join(f"{number}\n" for number in range(12)))
+    assert_loads(tmp_path / "faces.npy", range(12))
+
+
 @pytest.mark.parametrize("images", [IMAGES, IMAGES.transpose(1, 2, 0), ROWS, ROWS.T])
 @pytest.mark.parametrize("count", [13, 24, 30, 720])
 def test_a_wrong_count_of_labels_never_chooses_the_axis(tmp_path, images, count):

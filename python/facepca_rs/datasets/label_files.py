@@ -35,13 +35,16 @@ def labels_beside(path: Path, counts: Collection[int]) -> Variables:
 def label_columns(header: Sequence[str], rows: Sequence[Sequence[str]], numbers: Sequence[int]) -> Variables:
     """The columns that may hold the labels. ``numbers`` are the rows' lines."""
     columns = [[tidied(row[at]) if at < len(row) else "" for row in rows] for at in range(len(header))]
-    counting = [list(map(str, range(first, len(rows) + first))) for first in (0, 1)]
     # Beside another column, row numbers are nobody's label.
     filled = [at for at, column in enumerate(columns) if any(column)]
-    kept = [at for at in filled if columns[at] not in counting]
+    kept = [at for at in filled if not _counts_rows(columns[at])]
     chosen = [kept[place] for place in named_as_labels([header[at] for at in kept])] or kept
     places = [f"line {number}" for number in numbers]
     return {header[at]: Variable.of(np.array(checked_labels(columns[at], places))) for at in chosen}
+
+
+def _counts_rows(column: list[str]) -> bool:
+    return any(column == list(map(str, range(first, len(column) + first))) for first in (0, 1))
 
 
 def _read_labels(path: Path, counts: Collection[int]) -> Variable:
@@ -62,6 +65,8 @@ def _read_labels(path: Path, counts: Collection[int]) -> Variable:
     with blaming(path):
         if width == 1:
             labels = [tidied(label) for (label,) in cells[start:]]
+            if start and _counts_rows(labels) and not named_as_labels(table.cells(rows[start - 1])[:1]):
+                raise ValueError("it holds only the rows' numbers; if they are the labels, head them 'label'")
             return Variable.of(np.array(checked_labels(labels, [f"line {number}" for number in numbers])))
         if len(columns := label_columns(header, cells[start:], numbers)) > 1:
             raise ValueError("several columns could be the labels; head one 'label', or quote a label that has a comma")

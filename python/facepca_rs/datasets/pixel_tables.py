@@ -1,9 +1,10 @@
 """CSV tables with one picture a row: its pixels, in cells of their own or all in one, and a label beside them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from .tables import Row, Table
 
 #: A line of a list has a few numbers. One of this many holds a picture.
 _FEWEST_PIXELS = 36
-_NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 _PIXEL_HEADING = re.compile(r"(?!Unnamed)\D*\d+(\D+\d+)?\D?")
 #: A comma that cannot be one between thousands.
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:0?|\d{4,}),\d|,(?!\d{3}(?!\d))")
@@ -49,14 +50,30 @@ def table_variables(table: Table, is_labelled: bool) -> Iterator[Variables]:
     edges = np.flatnonzero(np.diff([False, *is_pixel, False])).reshape(-1, 2).tolist()
     start, stop = max(edges, key=lambda run: run[1] - run[0], default=(0, len(header)))
     reader = _Reader(table, (start, stop, len(header)))
-    pixels = reader.read(rows)
+    pixels = _in_heading_order(reader.read(rows), header[start:stop])
     with blaming(table.file):
         labels = label_columns(header[:start] + header[stop:], reader.others, reader.numbers)
     if not labels and (edge := _label_edge(pixels)) is not None:
         labels, pixels = {"labels": Variable.of(pixels[:, edge])}, np.delete(pixels, edge, axis=1)
+    _check_rows(pixels, table, reader.numbers)
     yield {"images": Variable.of(pixels)} | (
         labels or (labels_beside(table.file, [len(pixels)]) if is_labelled else {})
     )
+
+
+def _in_heading_order(pixels: Array, headings: list[str]) -> Array:
+    """Columns that were sorted by name run p1, p10, p100."""
+    places = [int(found[1]) for heading in headings if (found := re.fullmatch(r"\D*(\d{1,9})", heading))]
+    is_shuffled = len(set(places)) == pixels.shape[1] and places != sorted(places)
+    return pixels[:, np.argsort(places)] if is_shuffled else pixels
+
+
+def _check_rows(pixels: Array, table: Table, numbers: list[int]) -> None:
+    if not (is_finite := np.isfinite(pixels).all(axis=1)).all():
+        raise ValueError(f"{table.file}: line {numbers[is_finite.argmin()]} holds NaN or infinity")
+    # A picture may well equal the only other one that is not black.
+    if np.count_nonzero(pixels[:-1].any(axis=1)) > 1 and np.allclose(pixels[:-1].sum(axis=0), pixels[-1], 1e-3, 0):
+        raise ValueError(f"{table.file}: line {numbers[-1]} holds the columns' totals, not a picture; delete it")
 
 
 def _layout(table: Table) -> tuple[list[str], list[bool], Iterator[Row]]:
@@ -78,7 +95,11 @@ def _layout(table: Table) -> tuple[list[str], list[bool], Iterator[Row]]:
         return above if len(above) == len(cells) else numbered, is_pixel, chain([first], rows)
     if _is_header(cells):
         return cells, [bool(_PIXEL_HEADING.fullmatch(cell)) for cell in cells], rows
-    return numbered, [bool(_NUMBER.fullmatch(cell)) for cell in cells], chain([first], rows)
+    # Several rows vote, or one damaged pixel would make its column the labels.
+    opening = [first, *islice(rows, 4)]
+    votes = Counter(at for row in opening for at, cell in enumerate(table.cells(row)) if _NUMBER.fullmatch(cell))
+    is_pixel = [bool(_NUMBER.fullmatch(cell)) or 2 * votes[at] > len(opening) for at, cell in enumerate(cells)]
+    return numbered, is_pixel, chain(opening, rows)
 
 
 class _Reader:
