@@ -1,5 +1,6 @@
 import contextlib
 import json
+import logging
 import os
 import sys
 from pathlib import Path
@@ -52,6 +53,10 @@ def av():
 def facepca(capsys, monkeypatch):
     """The command line, in this process."""
     from facepca_rs.cli import main
+
+    # The command takes the notes over for the rest of its process.
+    monkeypatch.setattr(logging.getLogger("facepca_rs"), "handlers", [])
+    monkeypatch.setattr(logging.getLogger("facepca_rs"), "propagate", True)
 
     def call(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["facepca", *map(str, arguments)])

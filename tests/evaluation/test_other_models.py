@@ -2,6 +2,7 @@
 
 import facepca_rs as fp
 import numpy as np
+import pandas as pd
 import pytest
 from facepca_rs import plot, reference
 from matplotlib.figure import Figure
@@ -10,6 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import top_k_accuracy_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -77,6 +79,89 @@ def test_what_cannot_be_swept_is_refused(drawn, model, cause):
         fp.sweep({"it": model}, drawn.images, drawn.labels, [2], components=[2, 3])
 
 
+class CentresInPlace:
+    def __init__(self, n_components=6):
+        self.n_components = n_components
+
+    def fit(self, X, y):
+        self.mean = X.mean(axis=0)
+        X -= self.mean
+        self.basis = np.linalg.svd(X, full_matrices=False)[2][: self.n_components]
+        return self
+
+    def transform(self, X):
+        X -= self.mean
+        return X @ self.basis.T
+
+
+def test_own_features_may_overwrite_what_they_are_given(drawn):
+    floats, own = drawn.images.astype(float), fp.FaceRecognizer(CentresInPlace())
+    result, expected = (
+        fp.evaluate(own, floats, drawn.labels, "first:2"),
+        run(drawn, fp.FaceRecognizer(fp.Eigenfaces(6))),
+    )
+    np.testing.assert_allclose(result.distances, expected.distances)
+    own.fit(floats, drawn.labels)
+    np.testing.assert_array_equal(floats, drawn.images)
+    assert result.settings == "CentresInPlace"
+
+
+@pytest.mark.parametrize("features", [CentresInPlace(), "robustpca"])
+def test_no_row_has_more_components_than_the_features_do(drawn, features):
+    table = fp.sweep(
+        {"it": fp.FaceRecognizer(features)}, drawn.images[:, ::4, ::4], drawn.labels, 2, components=[2, 41]
+    )
+    assert [row.components for row in table.rows] == [2] and "it cannot have so many" in repr(table)
+
+
+def test_iterated_sides_are_fitted_for_each_count(drawn):
+    def glram(count):
+        return fp.FaceRecognizer(fp.TwoDPCA(count, side="both", max_iter=20))
+
+    rows = fp.sweep({"GLRAM": glram(0.95)}, drawn.images, drawn.labels, 2, components=[1, 2, 3]).rows
+    assert [row.accuracy for row in rows] == [run(drawn, glram(count)).accuracy for count in (1, 2, 3)]
+
+
+def test_a_search_gets_the_images_that_its_pipeline_needs(drawn):
+    pipeline = make_pipeline(fp.TwoDPCA(3), SVC())
+    assert run(drawn, GridSearchCV(pipeline, {"svc__C": [1]}, cv=2)).accuracy == run(drawn, pipeline).accuracy
+
+
+def test_a_classifier_that_scores_only_its_answer_has_no_equal_error_rate(drawn):
+    summaries = [run(drawn, model).summary() for model in (KNeighborsClassifier(1), SVC())]
+    assert [summary["eer"] is None for summary in summaries] == [True, False]
+
+
+def test_fisherfaces_are_swept_from_two_pictures(drawn):
+    table = fp.sweep({"LDA": fp.FaceRecognizer("fisherfaces")}, drawn.images, drawn.labels, [1, 2])
+    assert [row.pictures for row in table.rows] == [2]
+
+
+def test_a_test_set_is_checked_against_the_training_set(drawn):
+    given, (images, labels) = ((drawn.images[part], drawn.labels[part]) for part in (FIRST, ~FIRST))
+    with pytest.raises(ValueError, match="one scale"):
+        fp.evaluate(SVC(), *given, test=(images / 255, labels))
+    with pytest.raises(ValueError, match="nobody has more than 2"):
+        fp.evaluate(SVC(), *given, "first:3", test=(images, labels))
+    training, test = (pd.DataFrame(part[:, 30]).add_prefix("p") for part in (given[0], images))
+    with pytest.raises(ValueError, match="feature names"):
+        fp.evaluate(SVC(), training, given[1], test=(test[test.columns[::-1]], labels))
+    misspelt = np.where(labels == labels[0], "typo", labels)
+    assert "and so strangers: typo" in repr(fp.evaluate(SVC(), *given, test=(images.reshape(120, -1), misspelt)))
+
+
+def test_the_misses_of_a_test_set_show_its_pictures(drawn):
+    given, test = ((drawn.images[part], drawn.labels[part]) for part in (FIRST, ~FIRST))
+    model = fp.FaceRecognizer(fp.Eigenfaces(2))
+    result = fp.evaluate(model, *given, test=test)
+    with pytest.raises(ValueError, match="test="):
+        plot.misses(result, drawn.images)
+    figures = plot.misses(result, given[0], test=test[0]), plot.misses(run(drawn, model), drawn.images)
+    shown = [[image.get_array() for axes in figure.axes for image in axes.images] for figure in figures]
+    assert shown[0]
+    np.testing.assert_array_equal(*shown)
+
+
 def test_a_regression_is_no_classifier(drawn):
     with pytest.raises(ValueError, match="no classifier"):
         fp.evaluate(LinearRegression(), drawn.images, np.arange(160) // 8, "first:2")
@@ -120,6 +205,7 @@ def test_the_commands_take_a_test_set_and_every_option(drawn, facepca, tmp_path)
     options = "--method", "fisherfaces,2dpca", "--shrinkage", 0, "--pca-components", 3, "--norm", "l1", "--json"
     first, second = facepca("evaluate", data, *test, *options)["results"]
     assert (first["components"], first["trials"], second["metric"]) == (3, 25, "yang") and "false_accept_rate" in first
+    assert "norm='l1'" in second["settings"] and second["strangers"] == [drawn.labels[40]]
     assert facepca("report", data, *test, *options, "-o", tmp_path / "page.html")["results"] == [first, second]
     assert facepca("sweep", data, *test, *options, "--pictures", 3)["results"][0]["accuracy"] == first["accuracy"]
 

@@ -54,7 +54,9 @@ def test_textbook_fisherfaces(people, each, side, first, seed):
     model, expected = (kind(shrinkage=0, pca_components=first) for kind in (fp.Fisherfaces, reference.Fisherfaces))
     features = model.fit_transform(images, labels)
     residuals = features - features.reshape(people, each, -1).mean(axis=1)[labels]
-    assert_close(residuals.T @ residuals / (len(images) - 1), np.eye(model.n_components_), 1e-6)
+    residuals /= np.linalg.norm(residuals, axis=0)
+    assert_close(residuals.T @ residuals, np.eye(model.n_components_), 1e-6)
+    assert_close(np.linalg.norm(model.components_, axis=1), np.ones(model.n_components_), 1e-12)
     assert_close(model.reconstruct(images), expected.fit(images, labels).reconstruct(images), 1e-6)
     assert_close(model.transform(model.inverse_transform(features)), features, 1e-8)
 

@@ -39,6 +39,11 @@ def whole_number(name: str, value: Any, least: int = 1, most: int = _LARGEST) ->
     return int(value)
 
 
+def whole_numbers(name: str, values: Any, least: int = 1, most: int = _LARGEST) -> list[int]:
+    """From one, or from several."""
+    return [whole_number(name, value, least, most) for value in (values if np.iterable(values) else [values])]
+
+
 def fraction(name: str, value: Any) -> float:
     if positive(name, value) > 1:
         raise ValueError(f"{name}={value} must be at most 1")

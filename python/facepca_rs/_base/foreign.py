@@ -18,14 +18,20 @@ def steps_of(estimator: Any) -> list[Any]:
     return [step for _, step in getattr(estimator, "steps", [(None, estimator)])]
 
 
-def input_for(estimator: Any, rows: Array, stack: Stack) -> Array:
-    """Flat rows unless its first step asks for images, and floats, since its own arithmetic could wrap bytes."""
+def _first_step(estimator: Any) -> Any:
     first = steps_of(estimator)[0]
+    # A search over parameters hands its input on as it is.
+    return _first_step(first.estimator) if hasattr(first, "refit") and hasattr(first, "estimator") else first
+
+
+def input_for(estimator: Any, rows: Array, stack: Stack) -> Array:
+    """Flat rows unless its first step asks for images. A copy in floats, since it may overwrite or subtract them."""
+    first = _first_step(estimator)
     if isinstance(first, Estimator):
         return rows.reshape(-1, *stack.shape)
     is_tagged = hasattr(first, "get_params") and hasattr(first, "__sklearn_tags__")
     takes_images = getattr(first, "takes_images", is_tagged and first.__sklearn_tags__().input_tags.three_d_array)
-    return rows.astype(stack.dtype, copy=False).reshape(-1, *(stack.shape if takes_images else [stack.size]))
+    return rows.astype(stack.dtype).reshape(-1, *(stack.shape if takes_images else [stack.size]))
 
 
 def fitted_components(estimator: Any) -> Any:
@@ -35,6 +41,12 @@ def fitted_components(estimator: Any) -> Any:
         if isinstance(count, Integral | tuple):
             return count if isinstance(count, tuple) else int(count)
     return None
+
+
+def described(estimator: Any) -> str:
+    """On one line, and without the address that Python gives for a plain object."""
+    has_repr = repr(estimator) != object.__repr__(estimator)
+    return " ".join(repr(estimator).split()) if has_repr else type(estimator).__name__
 
 
 def with_components(estimator: Any, count: int | None) -> Any:

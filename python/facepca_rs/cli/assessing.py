@@ -136,14 +136,6 @@ def _show(found: "Assessment", as_json: bool) -> None:
                 f"{row['method']} against {summaries[0]['method']}: {100 * difference:+.1f} points "
                 f"({100 * low:+.1f} to {100 * high:+.1f}), p = {p_value:.2g}"
             )
-        for key, reason in (
-            ("duplicates", "copies of training pictures"),
-            ("unmatched", "their person's only picture"),
-        ):
-            if summaries[0].get(key):
-                terminal.say(f"Not counted: {summaries[0][key]} picture(s) that are {reason}.")
-        if missed := summaries[0]["missed"]:
-            terminal.say(f"Counted as errors: {missed} with no face or no clear subject.")
     for path in written:
         terminal.say(f"Wrote {path}")
     return None

@@ -34,7 +34,8 @@ def group(
         terminal.say(
             f"Wrote {np.sum(sizes >= min_faces)} of {len(sizes)} group(s) into {output}; see {output / CONTACT_SHEET}"
         )
-        terminal.say(f"Rename the folders that matter and delete the others. Then: facepca train {output} -o MODEL")
+        if np.any(sizes >= min_faces):
+            terminal.say(f"Rename the folders that matter and delete the others. Then: facepca train {output} -o MODEL")
     _end(found.errors)
 
 

@@ -54,16 +54,11 @@ def sweep(
             seed=seed,
             keep_duplicates=keep_duplicates,
         )
-    for name in dict.fromkeys(name for name, _ in table.out_of_reach):
-        if stops := [
-            f"with {size} picture(s) per person, {beyond[0]} or more"
-            for (of, size), beyond in table.out_of_reach.items()
-            if of == name
-        ]:
-            terminal.note(f"{name} cannot have so many components: {'; '.join(stops)}")
+    for remark in table._remarks:
+        terminal.note(remark)
     rows = table.best if best else table.rows
     if as_json:
-        return terminal.show_json(facts | {"results": [row._asdict() for row in rows]})
+        return terminal.show_json(facts | {"settings": table.settings, "results": [row._asdict() for row in rows]})
     terminal.say_read(facts)
     return terminal.show_table(*results_table([row._asdict() for row in rows]))
 

@@ -41,6 +41,8 @@ def read_pairs(file: Path, folder: Path | None) -> Pairs:
     answers_at: list[int] = []
     for line in (line for line in table.rows() if not line.text.lstrip(DELIMITERS + '"').startswith("#")):
         row = table.cells(line)
+        # A line that was added by hand to a list with tabs may have spaces.
+        row = row[0].split() if len(row) == 1 and _entry(row[0].split()) else row
         with blaming(table.place(line)):
             cells, files = list(filter(None, row)), _files(row)
             if len(files) == 2:

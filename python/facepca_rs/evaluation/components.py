@@ -1,7 +1,6 @@
-"""Accuracy with other numbers of components. Ours are nested, so one fit serves all; others are fitted for each."""
+"""Accuracy with other numbers of components. Where they are nested, one fit serves all; others are fitted for each."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from numbers import Integral
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -10,10 +9,11 @@ import numpy as np
 
 from .. import _core
 from .._base.estimator import clone
-from .._base.foreign import with_components
+from .._base.foreign import steps_of, with_components
+from .._base.notes import note
 from .._base.stack import Stack
 from .._base.types import Array
-from ..features.foreign import Foreign
+from ..features.base import Transformer
 from ..recognition.calibration import calibrate
 from ..recognition.methods import make_features
 from ..recognition.recognizer import FaceRecognizer
@@ -44,7 +44,7 @@ class Tally(NamedTuple):
 
 
 def is_nested(model: Any) -> bool:
-    return isinstance(model, FaceRecognizer) and not isinstance(make_features(model.features), Foreign)
+    return isinstance(model, FaceRecognizer) and model._traits.is_nested
 
 
 def has_no_components(model: Any) -> bool:
@@ -72,18 +72,31 @@ def tallies(
         except _core.InputError:
             # The data have fewer, so take all that there are.
             whole = Recognizing(counting(model, None), split.training, split.people)
-    yield from _leading(whole, split, [count for count in counts if count <= np.min(whole.components)])
+    # A count past the rank is filled up with directions of no variance.
+    variances = getattr(whole.matcher.features, "explained_variance_", None)
+    reach = np.count_nonzero(variances) if isinstance(variances, np.ndarray) else np.min(whole.components)
+    yield from _leading(whole, split, [count for count in counts if count <= reach])
 
 
 def _refitted(model: Any, split: Split, counts: Sequence[int]) -> Iterator[tuple[int, Tally]]:
     for count in counts:
-        # With its own count it could be fitted, so this one is out of its reach.
-        with suppress(ValueError):
+        try:
             contender = fitted(counting(model, count), split.training, split.people, split.labels)
             answers = contender.answer(split.asked)
-            correct = split.people[answers.matches] == split.expected
-            hits, named = int(correct.sum()), int(np.sum(correct & answers.accepted))
-            yield count, Tally(contender.components or count, hits, contender.fit_seconds, answers.seconds, named)
+        except ValueError as error:
+            # With its own count it could be fitted, so this one is out of its reach.
+            note(f"{count} components are out of reach: {error}")
+            return
+        if isinstance(contender, Recognizing) and _falls_short(contender.matcher.features, count):
+            return
+        correct = split.people[answers.matches] == split.expected
+        hits, named = int(correct.sum()), int(np.sum(correct & answers.accepted))
+        yield count, Tally(contender.components or count, hits, contender.fit_seconds, answers.seconds, named)
+
+
+def _falls_short(features: Transformer[Any], count: int) -> bool:
+    """Some estimators give fewer components than they were asked for. A pipeline's later steps may too."""
+    return len(steps_of(features._public)) == 1 and features._n_features_out < count
 
 
 def _leading(whole: Recognizing, split: Split, counts: Sequence[int]) -> Iterator[tuple[int, Tally]]:

@@ -71,12 +71,12 @@ class Classifying:
 
     def answer(self, asked: Stack) -> Answers:
         start = perf_counter()
-        predicted = np.asarray(self._model.predict(inputs := self._inputs(asked)))
+        predicted = np.asarray(self._model.predict(self._inputs(asked)))
         seconds = perf_counter() - start
         if predicted.shape != (asked.count,) or not np.isin(predicted, self._names).all():
             raise ValueError(f"{self._model!r} is no classifier: its predict must give a training label for each image")
         places = np.searchsorted(self._names, predicted)
-        table, everyone = -self._scores(inputs, places), np.full(asked.count, True)
+        table, everyone = -self._scores(self._inputs(asked), places), np.full(asked.count, True)
         distances = table[np.arange(asked.count), places]
         return Answers(self._firsts[places], distances, everyone, seconds, iter([(slice(None), table, table)]))
 

@@ -3,9 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from .._base.notes import listed
 from .._base.tables import Table
 
-_ACCURACY = "Accuracy counts the nearest person as the answer. Named counts only what identify names, and rightly."
+_ACCURACY = 'Accuracy takes the nearest person as the answer. Named leaves out the answers that would be "unknown".'
+_MOST_LISTED = 12
+_UNTRIED = {
+    "duplicates": "Not counted: {} picture(s) that are copies of training pictures.",
+    "unmatched": "Not counted: {} picture(s) whose person has none in the training part.",
+    "missed": "Counted as errors: {} with no face or no clear subject.",
+}
 
 
 def as_count(components: Any) -> str:
@@ -47,10 +54,24 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 
 
+def settings_note(name: str | None, settings: str) -> str:
+    return f"{name or 'The method'} is {settings}."
+
+
+def _remarks(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """All the rows are of the same pictures."""
+    remarks = [settings_note(row.get("method"), row["settings"]) for row in rows if row.get("settings")]
+    for row in rows[:1]:
+        remarks += [text.format(row[key]) for key, text in _UNTRIED.items() if row.get(key)]
+        if strangers := row.get("strangers"):
+            remarks.append(f"Not in the training set, and so strangers: {listed(strangers, _MOST_LISTED)}")
+    return remarks
+
+
 def results_table(rows: Sequence[Mapping[str, Any]], *notes: str) -> Table:
     """Of summaries, or of the rows of a sweep. A column that no row has a value for is left out."""
     shown = [key for key in _COLUMNS if any(row.get(key) is not None for row in rows)]
     cells = [["" if row.get(key) is None else _COLUMNS[key][1](row[key]) for key in shown] for row in rows]
     kinds = dict.fromkeys(kind_of_pictures(row["photographs"]) for row in rows)
     facts = [f"Measured on {' and on '.join(kinds)}.", *[_ACCURACY] * ("identification_rate" in shown)]
-    return Table([_COLUMNS[key][0] for key in shown], cells, [*facts, *notes])
+    return Table([_COLUMNS[key][0] for key in shown], cells, [*facts, *_remarks(rows), *notes])

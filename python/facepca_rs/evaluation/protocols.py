@@ -59,6 +59,8 @@ class Plan(NamedTuple):
     #: For each fold: the training images and the probes, ascending.
     splits: Iterable[tuple[Array, Array]]
     is_open: bool = False
+    #: With a test set: how many images come before it.
+    training_count: int | None = None
 
 
 def make_plan(protocol: Any, labels: Array, repeats: int, seed: int) -> Plan:
@@ -83,11 +85,14 @@ def plan_with_test_set(protocol: Any, labels: Array, tested: int, repeats: int, 
     """The training set has these labels, and the test set follows it."""
     probes = len(labels) + np.arange(tested)
     if protocol is None:
-        return Plan("test set", 1, [(np.arange(len(labels)), probes)], is_open=True)
+        return Plan("test set", 1, [(np.arange(len(labels)), probes)], True, len(labels))
     if not isinstance(protocol, str) or Protocol.parse(protocol).kind not in ("first", "random"):
         raise ValueError(f"with a test set, protocol={protocol!r} must be 'first:P' or 'random:P', or be left out")
+    if Protocol.parse(protocol).number > (most := np.unique(labels, return_counts=True)[1].max()):
+        raise ValueError(f"protocol {protocol!r} asks for too many pictures: nobody has more than {most} to train on")
     plan = make_plan(protocol, labels, repeats, seed)
-    return Plan(f"{protocol}, test set", plan.folds, ((training, probes) for training, _ in plan.splits), is_open=True)
+    splits = ((training, probes) for training, _ in plan.splits)
+    return Plan(f"{protocol}, test set", plan.folds, splits, True, len(labels))
 
 
 def _checked_split(pair: Any, count: int) -> tuple[Array, Array]:

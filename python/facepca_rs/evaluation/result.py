@@ -67,6 +67,10 @@ class Evaluation(ShownAsTable, VerificationCurves):
     metric: str
     #: Whether the faces were first found and aligned.
     photographs: bool
+    #: The features or the classifier, with their parameters. None for a method as its name gives it.
+    settings: str | None
+    #: With a test set: how many images come before it.
+    training_count: int | None
     #: The recognizer as it was given, and cut to each number of components that was asked for.
     whole: Measurement
     by_components: dict[int, Measurement]
@@ -88,17 +92,25 @@ class Evaluation(ShownAsTable, VerificationCurves):
             "components": self.components,
             "metric": self.metric,
             "photographs": self.photographs,
+            "settings": self.settings,
             "accuracy": self.accuracy,
             "identification_rate": self.identification_rate,
             "interval": self.interval,
             "trials": len(self.probes),
-            "eer": self.eer if len(self.impostor) else None,
-            "eer_interval": self.eer_interval if len(self.impostor) else None,
+            "eer": self.eer if self._has_scores else None,
+            "eer_interval": self.eer_interval if self._has_scores else None,
             "duplicates": 0 if self.keeps_duplicates else len({probe for probe, _ in self.duplicates}),
             "missed": len(self.missed),
             "unmatched": len(self.unmatched),
         }
+        if self.training_count is not None:
+            figures["strangers"] = list(dict.fromkeys(self.labels[self.stranger_probes].tolist()))
         return figures | ({"false_accept_rate": self.false_accept_rate} if self.is_open_set else {})
+
+    @property
+    def _has_scores(self) -> bool:
+        """A classifier that scores its answer 1 and everyone else 0 has no threshold to move."""
+        return not np.isin(self.impostor, (0, -1)).all()
 
     @property
     def expected(self) -> Array:

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import flag, whole_number
+from .._base.checks import flag, whole_number, whole_numbers
+from .._base.foreign import described
+from .._base.frames import check_names
 from .._base.labels import as_labels, check_same_kind, numbered
 from .._base.progress import step
 from .._base.stack import Stack
@@ -16,7 +18,7 @@ from ..features.remembering import remembering
 from ..photos.recognizer import PhotoRecognizer
 from ..photos.survey import plain_subjects
 from ..pictures.naming import one_or_several
-from ..recognition.pixels import blank
+from ..recognition.pixels import blank, check_scale, peak_of
 from ..recognition.recognizer import FaceRecognizer
 from . import components as by_count
 from .contenders import Answers, fitted
@@ -36,7 +38,7 @@ def evaluate(
     test: tuple[Images, Any] | None = None,
     repeats: int = 10,
     seed: int = 0,
-    components: Iterable[int] = (),
+    components: int | Iterable[int] = (),
     keep_duplicates: bool = False,
 ) -> Evaluation:
     """Measure a recognizer, or any scikit-learn classifier, on images that it was not fitted on. It is not changed.
@@ -67,7 +69,7 @@ def evaluate(
     stack = as_stack(crops)
     labels = as_labels(labels, stack.count)
     repeats, seed = whole_number("repeats", repeats), whole_number("seed", seed, least=0)
-    counts = sorted({whole_number("components", count) for count in components})
+    counts = sorted(set(whole_numbers("components", components)))
     if counts:
         by_count.counting(model, counts[0])
     if test is None:
@@ -77,6 +79,8 @@ def evaluate(
             raise TypeError("test must be a pair: (images, labels)")
         probes = as_stack(on_crops(recognizer, test[0])[1])
         plan = plan_with_test_set(protocol, labels, probes.count, repeats, seed)
+        if not isinstance(model, FaceRecognizer):
+            check_scale(probes, peak_of(stack))
         stack, labels = _joined(stack, labels, probes, as_labels(test[1], probes.count))
     run = _Run(stack, labels, counts, plan, flag("keep_duplicates", keep_duplicates))
     with remembering():
@@ -89,12 +93,21 @@ def evaluate(
         if test is not None or (run.unmatched and not isinstance(protocol, str | None)):
             reason = reason if run.duplicates else "no probe's person is in the training part"
         raise ValueError(f"protocol {plan.name!r} leaves no picture to test: {reason}")
-    return run.result(photographs)
+    return run.result(photographs, settings_of(model))
+
+
+def settings_of(model: Any) -> str | None:
+    """What was run, where a method's name does not say it all."""
+    if not isinstance(model, FaceRecognizer):
+        return described(model)
+    said = [] if isinstance(model.features, str) else [described(model.features)]
+    return ", ".join(said + ["on each person's mean image"] * bool(model.average_per_person)) or None
 
 
 def _joined(training: Stack, labels: Array, test: Stack, test_labels: Array) -> tuple[Stack, Array]:
     check_same_kind(labels, test_labels)
-    if test.shape != training.shape:
+    check_names(training.names, test.names)
+    if test.shape not in (training.shape, (training.size,)):
         raise ValueError(
             f"the training images have shape {training.shape} and the test images {test.shape}: "
             "load both with one size=(height, width)"
@@ -196,7 +209,7 @@ class _Run:
             ranks[missed[place]] = max(2, len(enrolled))
             self._record(ranks=ranks, genuine=genuine, impostor=impostor[random.random(len(impostor)) < kept_share])
 
-    def result(self, photographs: bool) -> Evaluation:
+    def result(self, photographs: bool, settings: str | None) -> Evaluation:
         arrays: dict[str, Any] = {"stranger_distances": np.empty(0), "strangers_accepted": np.empty(0, bool)}
         arrays |= {f"stranger_{name}": np.empty(0, int) for name in ("folds", "probes", "matches")}
         arrays |= {name: np.concatenate(parts) for name, parts in self.parts.items() if parts}
@@ -209,6 +222,8 @@ class _Run:
             keeps_duplicates=self.keeps_duplicates,
             metric=self.metric,
             photographs=photographs,
+            settings=settings,
+            training_count=self.plan.training_count,
             whole=_measurement(self.whole),
             by_components={count: _measurement(folds) for count, folds in self.by_components.items()},
             components_out_of_reach=[count for count in self.counts if count not in self.by_components],

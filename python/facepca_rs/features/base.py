@@ -32,6 +32,8 @@ class Traits(NamedTuple):
     needs_one_scale: bool = True
     #: They learn from the differences between one person's pictures.
     needs_variation: bool = False
+    #: A fit with fewer components gives the leading ones of a fit with more.
+    is_nested: bool = True
     #: What ``fit`` raises when there are too few images. Errors of a lazy source or a callback are not this.
     refusal: type[Exception] = _core.InputError
 

@@ -32,7 +32,7 @@ class Fisherfaces(Transformer[Discriminants]):
         or None for all.
     shrinkage
         This share of the within-class scatter's mean eigenvalue is added to each of its eigenvalues.
-        0 gives the textbook method.
+        0 gives the textbook method, whose Fisherfaces have unit length.
     pca_components
         First keep only this many eigenfaces, or this fraction of the variance. None keeps all or, without shrinkage,
         as many as the within-class scatter has directions: N less the number of people.
@@ -110,7 +110,7 @@ class Fisherfaces(Transformer[Discriminants]):
 
     @property
     def components_(self) -> Array:
-        """(k, D), scaled to a shrunk within-class variance of 1, and so not orthonormal."""
+        """(k, D), not orthogonal. Each has a shrunk within-class variance of 1 or, without shrinkage, unit length."""
         return self._fitted.spectrum.vectors
 
     @property
@@ -137,7 +137,13 @@ def _after_pca(stack: Stack, people: Array, first: Amount, amount: Amount, shrin
     if first is None and (residuals := features - _core.class_means(Stack(features), people.tolist())[people]).any():
         # N less the people, unless some pictures are copies.
         features = features[:, : np.linalg.matrix_rank(residuals, rtol=1e-9)]
+    if isinstance(first, int) and isinstance(amount, int) and amount > first:
+        raise _core.InputError(f"n_components={amount} is out of range: it can be at most pca_components={first}")
     ratios, directions, total = _core.fit_fisherfaces(Stack(features), people.tolist(), amount, shrinkage)[1]
+    if not shrinkage:
+        # Some directions have almost no within-class variance, so scaling by that would let them drown the rest.
+        lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+        directions = directions / np.where(lengths > 0, lengths, 1)
     vectors = empty((len(directions), stack.size), float)
     _core.expand(directions, eigenfaces.components_[: features.shape[1]], np.zeros(stack.size), vectors)
     vectors[vectors.max(axis=1) < -vectors.min(axis=1)] *= -1

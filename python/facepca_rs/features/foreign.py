@@ -26,8 +26,9 @@ class Foreign(Transformer[Adapted]):
 
     def fit(self, X: Images, y: Any = None) -> Self:
         stack, estimator = Stack(X), unfitted(self.estimator)
-        estimator.fit(inputs := input_for(estimator, stack.read(0, stack.count), stack), y)
-        self._state = Adapted(stack.shape, estimator, np.shape(estimator.transform(inputs[:1]))[1:])
+        estimator.fit(input_for(estimator, stack.read(0, stack.count), stack), y)
+        example = estimator.transform(input_for(estimator, stack.read(0, 1), stack))
+        self._state = Adapted(stack.shape, estimator, np.shape(example)[1:])
         return self
 
     def _transform(self, stack: Stack, dtype: np.dtype[Any]) -> Array:
@@ -47,7 +48,7 @@ class Foreign(Transformer[Adapted]):
 
     def _traits(self, metric: str | None = None, people: int = 0) -> Traits:
         # It may rescale the pixels itself.
-        return Traits(metric or "euclidean", needs_one_scale=False, refusal=ValueError)
+        return Traits(metric or "euclidean", needs_one_scale=False, refusal=ValueError, is_nested=False)
 
     def _templates(self, stack: Stack, metric: str) -> Templates:
         rows = self._transform(stack, stack.dtype)

@@ -136,7 +136,7 @@ class TwoDPCA(Streaming):
         return self._forward(rows, self._factors(), dtype)
 
     def _traits(self, metric: str | None = None, people: int = 0) -> Traits:
-        return Traits(metric or ("euclidean" if self.side == "both" else "yang"))
+        return Traits(metric or ("euclidean" if self.side == "both" else "yang"), is_nested=not self.max_iter)
 
     def _templates(self, stack: Stack, metric: str) -> Templates:
         rows = self._transform(stack, stack.dtype)

@@ -146,6 +146,7 @@ def sweep_data(
             part = sweep({name: recognizer}, images, labels, pictures, test=test_set, components=counts, **settings)
         table.rows.extend(row._replace(photographs=read.facts["photographs"]) for row in part.rows)
         table.out_of_reach.update(part.out_of_reach)
+        table.settings.update(part.settings)
     return table, read.facts
 
 
@@ -241,7 +242,8 @@ def _measure(read: Data, name: str, protocol: str | None, **settings: Any) -> An
     try:
         result = evaluate(recognizer, images, labels, protocol, test=test, **settings)
     except InputError as error:
-        raise ValueError(f"{error} (in the training part{f' of {protocol}' if protocol else ''})") from error
+        part = f"the training part of {protocol}" if protocol else "the training part"
+        raise ValueError(f"{error} (for {name}, in {part})") from error
     return replace(result, photographs=read.facts["photographs"])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from .._base.checks import whole_number
+from .._base.checks import whole_number, whole_numbers
 from .._base.labels import as_labels
 from .._base.stack import Stack
 from .._base.types import Array, Images
@@ -56,14 +56,14 @@ def feature_images(model: Any, images: Images, count: int = 6, *, labels: Any = 
 
 
 def reconstructions(
-    model: Any, images: Images, components: Iterable[int] = (10, 100), *, labels: Any = None, most: int = 6
+    model: Any, images: Images, components: int | Iterable[int] = (10, 100), *, labels: Any = None, most: int = 6
 ) -> Figure:
     """The first ``most`` images, each beside what the model rebuilds of it.
 
     A number of ``components`` above that fitted is lowered to it.
     """
     features = features_of(model, FaceSpace, TwoDPCA, Fisherfaces)
-    counts = sorted({min(whole_number("components", count), _fitted_count(features)) for count in components})
+    counts = sorted({min(count, _fitted_count(features)) for count in whole_numbers("components", components)})
     if not counts:
         raise ValueError("components is empty: give at least one count")
     name = {"TwoDPCA": "2DPCA", "Fisherfaces": "Fisherfaces"}.get(type(features).__name__, "eigenfaces")
@@ -78,12 +78,11 @@ def reconstructions(
     return sheet(tiles, title, columns=group * max(1, _COLUMNS // group), group=group)
 
 
-def separation(model: RobustPCA, which: Iterable[int] = (0, 1)) -> Figure:
+def separation(model: RobustPCA, which: int | Iterable[int] = (0, 1)) -> Figure:
     """Some of the images that a RobustPCA was fitted on, each beside its low-rank part and its sparse part."""
     features, tiles = features_of(model, RobustPCA), []
     _mean_picture(features)
-    for index in which:
-        index = whole_number("which", index, least=0, most=features.n_samples_seen_ - 1)
+    for index in whole_numbers("which", which, least=0, most=features.n_samples_seen_ - 1):
         low_rank, sparse = features.low_rank_[index], features.sparse_[index]
         levels = shared_levels([image := low_rank + sparse])
         tiles += [Tile(image, f"image {index}", levels), Tile(low_rank, "low rank", levels), Tile(sparse, "sparse")]

@@ -55,20 +55,24 @@ def confusion_matrix(evaluation: Evaluation, *, most: int = 40, ax: Axes | None 
     return figure
 
 
-def misses(evaluation: Evaluation, images: Images, *, most: int = 24) -> Figure:
+def misses(evaluation: Evaluation, images: Images, *, test: Images | None = None, most: int = 24) -> Figure:
     """Each wrongly named picture beside the one it was taken for: the most frequent first, then the nearest.
 
-    ``images`` are those that were evaluated.
+    ``images`` are those that were evaluated, and ``test`` the images of the test set, if there was one.
     """
-    labels, stack = checked_evaluation(evaluation).labels, Stack(images)
-    if stack.count != len(labels):
-        raise ValueError(f"the evaluation is of {len(labels)} images, but {stack.count} were given")
+    labels, start = checked_evaluation(evaluation).labels, evaluation.training_count or 0
+    if bool(start) != (test is not None):
+        raise ValueError("give test= the test set's images if, and only if, the evaluation had one")
+    training, probes = Stack(images), Stack(images if test is None else test)
+    for stack, count in ((training, start or len(labels)), (probes, len(labels) - start)):
+        if stack.count != count:
+            raise ValueError(f"the evaluation is of {count} images, but {stack.count} were given")
     wrong = np.flatnonzero(~evaluation.correct)
     wrong = wrong[np.argsort(evaluation.distances[wrong], kind="stable")]
     pairs = Counter(zip(evaluation.probes[wrong].tolist(), evaluation.matches[wrong].tolist(), strict=True))
     shown, tiles = pairs.most_common(whole_number("most", most)), []
     for (probe, match), times in shown:
-        missed, found = read_picture(stack, probe), read_picture(stack, match)
+        missed, found = read_picture(probes, probe - start), read_picture(training, match)
         levels, how_often = shared_levels([missed, found]), f"{times} times" if times > 1 else ""
         tiles += [
             Tile(missed, f"{shortened(labels[probe], 16)}\n{how_often}", levels),

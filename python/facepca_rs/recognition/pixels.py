@@ -46,6 +46,6 @@ def check_scale(stack: Stack, fitted_peak: float) -> None:
     too_large = fitted_peak <= 1 and _BYTE_PEAK < peak < np.inf
     if too_large or (fitted_peak > 1 and peak <= 1 and np.any(rows != rows.round())):
         raise ValueError(
-            f"these pixels reach {peak:.3g}, and those that the recognizer was fitted on {fitted_peak:.3g}: "
+            f"these pixels reach {peak:.3g}, and those that the model was fitted on {fitted_peak:.3g}: "
             "put both on one scale, or use the pcanet features, which need none"
         )

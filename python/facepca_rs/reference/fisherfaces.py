@@ -29,6 +29,8 @@ class Fisherfaces:
         whitening = np.linalg.inv(np.linalg.cholesky(within + ridge * np.eye(len(within))))
         squares, directions, total = principal_axes(own_means @ whitening.T, self.n_components)
         self.components_ = with_positive_leaders(directions @ whitening @ basis)
+        if not self.shrinkage:
+            self.components_ /= np.linalg.norm(self.components_, axis=1, keepdims=True)
         self.n_components_ = len(squares)
         self.explained_variance_ratio_ = squares / total
         return self

@@ -104,7 +104,9 @@ def _evaluation_figures(faces: Faces[Any], evaluations: Mapping[str, Evaluation]
     for place, result in mistaken:
         # The matrix is large, so only the first method that erred has one, and a longer sheet.
         is_first = place == mistaken[0][0]
-        figures[f"misses-{place}"] = plot.misses(result, faces.images, most=24 if is_first else 8)
+        start = result.training_count
+        test = None if start is None else faces.images[start:]
+        figures[f"misses-{place}"] = plot.misses(result, faces.images[:start], test=test, most=24 if is_first else 8)
         if is_first:
             figures[f"confusion-{place}"] = plot.confusion_matrix(result)
     return figures

@@ -23,7 +23,10 @@ _READERS: dict[str, Any] = {"FaceRecognizer": read_recognizer, "PhotoRecognizer"
 def save(model: Estimator[Any], path: str | os.PathLike[str]) -> None:
     """Write a fitted, or partly fitted, model. An existing file is replaced whole or not at all."""
     if not isinstance(model, Estimator):
-        raise TypeError(f"expected a model and then a path, got {type(model).__name__} first")
+        raise TypeError(
+            f"expected one of facepca_rs's models and then a path, got {type(model).__name__} first; "
+            "save other libraries' estimators and pipelines with pickle"
+        )
     write = _WRITERS.get(type(model), write_features)
     with model._lock:
         record = write(model)
