@@ -232,7 +232,7 @@ def test_cropped_and_photos_overrule_the_size(facepca, folder, own_finder):
     assert facepca("evaluate", "set", "--photos", *WITH_PCANET, "--json")["missed"] == 1
     facepca("evaluate", "set", "--photos", "--cropped", status=2)
     facepca("report", "set", "-o", "r.html", "--method", "pcanet")
-    assert (folder / "r.html").read_text().count('alt="Its aligned face"') == 8
+    assert (folder / "r.html").read_text("utf-8").count('alt="Its aligned face"') == 8
 
 
 def test_crop_stays_in_its_folder(facepca, folder, own_finder):
