@@ -1,4 +1,4 @@
-# Each target sets up what it needs in .venv. It takes Python 3.11 or newer, Rust and make.
+# Each target sets up what it needs in .venv. It takes Python 3.14, Rust 1.100 and make.
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src -name '*.rs')

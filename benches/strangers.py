@@ -149,7 +149,7 @@ def crowds() -> None:
             drawn = draw(faces.labels, people, pictures, number, most=1500)
             recognizer = fitted(faces, drawn.gallery)
             found.append([rates(recognizer.recalibrate(rate), faces, drawn) for rate in (0.01, 0.1)])
-        row(people, pictures, *map(_cell, np.mean(found, axis=0), (1.5, 14)))
+        row(people, pictures, *map(_cell, np.mean(found, axis=0), (1.5, 14), strict=True))
 
 
 def slips() -> None:

@@ -14,10 +14,10 @@ use crate::threads;
 /// Linux grants more than it has and kills the process when the pages are touched, so a failed
 /// allocation is not warning enough. Small requests skip the look-up.
 pub fn ensure_available(bytes: f64) -> Result<()> {
-    if bytes < 256e6 || !sysinfo::IS_SUPPORTED_SYSTEM {
+    if bytes < 256e6 {
         return Ok(());
     }
-    let mut system = sysinfo::System::new();
+    let Ok(mut system) = sysinfo::System::new() else { return Ok(()) };
     system.refresh_memory();
     let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let allowed = cgroup_room(Path::new("/sys/fs/cgroup"), &groups).unwrap_or(u64::MAX);
@@ -25,8 +25,8 @@ pub fn ensure_available(bytes: f64) -> Result<()> {
     if bytes > available as f64 { Err(Error::OutOfMemory { bytes }) } else { Ok(()) }
 }
 
-/// What the tightest control group around this process leaves it. Slurm and systemd set their limits
-/// below the root, where sysinfo does not look. `groups` is the text of `/proc/self/cgroup`.
+/// What the tightest control group around this process leaves it. sysinfo's figure counts cached
+/// files as used, and would refuse fits that have room. `groups` is the text of `/proc/self/cgroup`.
 fn cgroup_room(root: &Path, groups: &str) -> Option<u64> {
     let room = |folder: &Path, limit: &str, used: &str| {
         let limit: u64 = std::fs::read_to_string(folder.join(limit)).ok()?.trim().parse().ok()?;

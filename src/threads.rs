@@ -74,7 +74,7 @@ impl Pool {
     /// Claims idle helpers only, so that a short call never queues behind another thread's long one.
     fn claim(&self, wanted: usize, allowed: usize) -> usize {
         let share = |busy: usize| wanted.min(allowed.saturating_sub(busy));
-        self.busy.fetch_update(SeqCst, SeqCst, |busy| Some(busy + share(busy))).map_or(0, share)
+        share(self.busy.update(SeqCst, SeqCst, |busy| busy + share(busy)))
     }
 }
 

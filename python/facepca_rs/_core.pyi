@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeAlias, final, type_check_only
+from typing import Any, Protocol, final, type_check_only
 
 from ._base.types import Amount, Array
 
@@ -8,10 +8,10 @@ class _Source(Protocol):
     def extent(self) -> tuple[int, int, int, bool]: ...
     def read(self, start: int, stop: int) -> Array: ...
 
-_Sides: TypeAlias = list[tuple[int, bool]]
-_Sums: TypeAlias = tuple[int, bool, Array, _Sides, list[Array]]
-_Spectrum: TypeAlias = tuple[Array, Array, float]
-_Geometry: TypeAlias = tuple[int, int, int, int, bool]
+type _Sides = list[tuple[int, bool]]
+type _Sums = tuple[int, bool, Array, _Sides, list[Array]]
+type _Spectrum = tuple[Array, Array, float]
+type _Geometry = tuple[int, int, int, int, bool]
 
 __all__ = [
     "InputError",

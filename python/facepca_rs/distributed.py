@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +20,12 @@ with needs_extra("dask", "facepca_rs.distributed"):
     import dask.array
     from dask.delayed import delayed
 
-Model = TypeVar("Model", bound=Streaming)
 
 #: Sums merged by one task. More would make fewer tasks, each holding more matrices.
 _FAN_IN = 4
 
 
-def fit(model: Model, images: Any) -> Model:
+def fit[Model: Streaming](model: Model, images: Any) -> Model:
     """Fit an Eigenfaces or TwoDPCA model on a Dask array, and return it.
 
     The images stay where they are. Their chunks' sums are merged in a tree or, for eigenfaces of large images, the
@@ -61,13 +60,13 @@ def _joined(parts: Sequence[Any], join: Callable[..., Any]) -> Any:
     return parts[0].compute()
 
 
-def _accumulate(blank: Model, chunk: Array) -> Model:
+def _accumulate[Model: Streaming](blank: Model, chunk: Array) -> Model:
     # A fresh model, because Dask may run a task twice on the same inputs.
     model: Model = clone(blank)
     return model.partial_fit(chunk) if len(chunk) else model
 
 
-def _merge(*parts: Model) -> Model:
+def _merge[Model: Streaming](*parts: Model) -> Model:
     return functools.reduce(lambda merged, part: merged.merge(part), parts)
 
 

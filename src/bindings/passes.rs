@@ -65,8 +65,7 @@ pub fn solve_by_passes(
             let asked = copy_of(vectors)?;
             Python::attach(|py| {
                 let answer = transposed(py, asked).and_then(|asked| times.bind(py).call1((asked, rounding)));
-                let product: PyReadonlyArray2<f64> =
-                    answer.and_then(|rows| Ok(rows.extract()?)).map_err(stop_because)?;
+                let product: PyReadonlyArray2<f64> = answer.and_then(|rows| rows.extract()).map_err(stop_because)?;
                 require!(columns(&product)?.shape() == vectors.shape(), "the product is of another shape");
                 copy_of(columns(&product)?)
             })

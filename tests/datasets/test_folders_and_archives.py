@@ -36,7 +36,7 @@ def order(faces):
     return faces.images[:, 0, 0].tolist()
 
 
-@pytest.mark.parametrize("kind", [None, "zip", "tar", "gztar", "bztar", "xztar"])
+@pytest.mark.parametrize("kind", [None, "zip", "tar", "gztar", "bztar", "xztar", "zstdtar"])
 @pytest.mark.parametrize("wrapped", [False, True])
 @pytest.mark.parametrize(
     ("names", "labels"),
@@ -135,7 +135,7 @@ def test_compressed_tar_is_not_restarted_for_each_file(tmp_path, monkeypatch):
     assert 1 <= sum(steps_back) <= 3
 
 
-@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar", "zstdtar"])
 @pytest.mark.parametrize("kept", [0.1, 0.5, 0.75])
 def test_truncated_archive(tmp_path, kind, kept):
     path = Path(pack(make(tmp_path / "set", PEOPLE), kind))

@@ -4,7 +4,7 @@ import inspect
 import math
 import threading
 from copy import deepcopy
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -14,15 +14,12 @@ from .stack import Stack, names_of
 from .types import Array, Images, Shape
 
 
-class _HasShape(Protocol):
+class HasShape(Protocol):
     @property
     def shape(self) -> Shape: ...
 
 
-State = TypeVar("State", bound=_HasShape)
-
-
-class Estimator(Generic[State]):
+class Estimator[State: HasShape]:
     """Parameters as given, plus one plain, immutable state.
 
     A change builds a new state and assigns it last, so a call that fails or is interrupted leaves
@@ -121,7 +118,7 @@ class Estimator(Generic[State]):
         return math.prod(self._fitted.shape)
 
 
-class Classifier(Estimator[State]):
+class Classifier[State: HasShape](Estimator[State]):
     """scikit-learn keeps every person in each fold only for what is tagged so."""
 
     _needs_labels = True

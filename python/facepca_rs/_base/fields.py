@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from . import checks
 from .limits import MAX_IMAGE_PIXELS
 from .types import Array, Shape
 
-Record = dict[str, Any]
-Value = TypeVar("Value")
+type Record = dict[str, Any]
 FLOATS = ("float32", "float64")
 
 
@@ -26,13 +25,13 @@ class Fields:
             raise ValueError(f"{name} is missing")
         return self._record[name]
 
-    def part(self, name: str) -> "Fields":
+    def part(self, name: str) -> Fields:
         return Fields(self[name])
 
-    def optional(self, name: str, read: Callable[["Fields"], Value]) -> Value | None:
+    def optional[Value](self, name: str, read: Callable[[Fields], Value]) -> Value | None:
         return None if self[name] is None else read(self.part(name))
 
-    def items(self, name: str, count: int) -> "Fields":
+    def items(self, name: str, count: int) -> Fields:
         """A list, as fields that are named by their places."""
         if not isinstance(self[name], list) or len(self[name]) != count:
             raise ValueError(f"{name} must be a list of {count}")

@@ -1,12 +1,6 @@
 """Work on a stream of pictures, on several threads."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import TypeVar
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+from collections.abc import Callable, Iterable, Iterator
 
 _pools: set[object] = set()
 
@@ -16,8 +10,8 @@ def cores_are_shared_out() -> bool:
     return bool(_pools)
 
 
-def map_in_order(work: Callable[[Task], Result], tasks: Iterator[Task], threads: int) -> Iterator[Result]:
-    """Like `Executor.map`, but only a few tasks ahead: memory is bounded, and an error ends it soon."""
+def map_in_order[Task, Result](work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:
+    """The results in order, only a few tasks ahead: memory is bounded, and an error ends it soon."""
     if threads <= 1:
         yield from map(work, tasks)
         return
@@ -26,10 +20,6 @@ def map_in_order(work: Callable[[Task], Result], tasks: Iterator[Task], threads:
     with ThreadPoolExecutor(threads, thread_name_prefix="facepca-read") as pool:
         _pools.add(pool)
         try:
-            pending = deque(pool.submit(work, task) for task in islice(tasks, 2 * threads + 4))
-            while pending:
-                result = pending.popleft().result()
-                pending.extend(pool.submit(work, task) for task in islice(tasks, 1))
-                yield result
+            yield from pool.map(work, tasks, buffersize=2 * threads + 3)
         finally:
             _pools.remove(pool)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-Listener = Callable[[str, float], object]
+type Listener = Callable[[str, float], object]
 
 listener: ContextVar[Listener | None] = ContextVar("facepca_progress", default=None)
 

@@ -84,7 +84,7 @@ class Stack:
         self._narrow(1, 0)
         return self
 
-    def as_scaled_bytes(self) -> tuple["Stack", float, float]:
+    def as_scaled_bytes(self) -> tuple[Stack, float, float]:
         """A stack, of bytes if possible, with a divisor and a zero: these pixels are (its own − zero) / divisor."""
         if self._in_memory and not self._narrow(1, 0) and not self.holds_integers:
             for divisor, zero in _USUAL_SCALES:
@@ -125,7 +125,7 @@ class Stack:
             stop = min(start + step, self.count)
             yield slice(start, stop), self.read(start, stop)
 
-    def subset(self, indices: Array) -> "Stack":
+    def subset(self, indices: Array) -> Stack:
         """These images, given in ascending order, in memory."""
         if self._in_memory:
             return Stack(self._given[indices], self.shape)

@@ -8,7 +8,7 @@ from .stack import Stack
 from .types import Array, Shape
 
 #: The images' width, and whether the scatter is between their rows.
-Side = tuple[int, bool]
+type Side = tuple[int, bool]
 
 
 class Sums(NamedTuple):
@@ -27,10 +27,10 @@ class Sums(NamedTuple):
     def mean(self) -> Array:
         return self.first / self.images if self.exact else self.first
 
-    def merge(self, other: "Sums") -> "Sums":
+    def merge(self, other: Sums) -> Sums:
         return Sums(*_core.merge(self, other))
 
-    def rescaled(self, divisor: float, zero: float) -> "Sums":
+    def rescaled(self, divisor: float, zero: float) -> Sums:
         """The sums of (pixel − zero) / divisor."""
         if (divisor, zero) == (1, 0):
             return self

@@ -1,14 +1,14 @@
 """Type names that the whole package uses."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Shape: TypeAlias = tuple[int, ...]
+type Array = np.ndarray[Any, np.dtype[Any]]
+type Shape = tuple[int, ...]
 #: (N, H, W), (N, D), a list of images, or an array-like that is read in slices.
-Images: TypeAlias = Any
+type Images = Any
 #: A count, a fraction of the variance, or None for the rank.
-Amount: TypeAlias = int | float | None
+type Amount = int | float | None
 #: (height, width).
-Size: TypeAlias = tuple[int, int]
+type Size = tuple[int, int]

@@ -117,11 +117,11 @@ def demo(
     _show(found, as_json)
 
 
-def _unless_default(recipe: options.Recipe, methods: list[str] | None) -> "Methods | None":
+def _unless_default(recipe: options.Recipe, methods: list[str] | None) -> Methods | None:
     return recipe.methods(methods, all_method_names) if methods or recipe != options.Recipe() else None
 
 
-def _show(found: "Assessment", as_json: bool) -> None:
+def _show(found: Assessment, as_json: bool) -> None:
     summaries, written = found.summaries(), found.files
     if as_json:
         files = {"files": list(map(str, written))} if written else {}

@@ -15,7 +15,7 @@ from ..pictures.stacking import Job
 from .inventory import Inventory
 
 _ZIP_SUFFIXES = (".zip",)
-_TAR_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".gz", ".bz2", ".xz")
+_TAR_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst", ".gz", ".bz2", ".xz", ".zst")
 
 
 def is_archive(path: Path) -> bool:
@@ -23,7 +23,7 @@ def is_archive(path: Path) -> bool:
 
 
 @contextmanager
-def open_archive(path: Path) -> Iterator["Archive"]:
+def open_archive(path: Path) -> Iterator[Archive]:
     is_zip = _starts_as_zip(path) or path.name.lower().endswith(_ZIP_SUFFIXES)
     with _reading(str(path)):
         # macOS and most Unix tools write UTF-8 names without setting the flag that says so.

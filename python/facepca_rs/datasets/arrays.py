@@ -28,7 +28,7 @@ class Variable(NamedTuple):
     read: Callable[[], Array] | None
 
     @classmethod
-    def of(cls, values: Array) -> "Variable":
+    def of(cls, values: Array) -> Variable:
         return cls(values.shape, values.itemsize, lambda: values)
 
     @property
@@ -37,7 +37,7 @@ class Variable(NamedTuple):
 
 
 UNREADABLE = Variable((), 0, None)
-Variables = dict[str, Variable]
+type Variables = dict[str, Variable]
 
 
 def images_of(source: str, variables: Variables, *, is_matlab: bool, is_labelled: bool) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,9 @@ from ..pictures.stacking import file_jobs, stack
 from .opening import DataSet, Pattern, open_data_set
 from .unlabelled import StrPath
 
-Images = TypeVar("Images", bound=Array | LazyImages, covariant=True)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Faces(Generic[Images]):
+class Faces[Images: Array | LazyImages]:
     """A data set: `images` (N, H, W), with `labels` and `paths` to match, and what was `skipped`."""
 
     images: Images

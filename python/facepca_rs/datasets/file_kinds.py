@@ -8,7 +8,7 @@ from typing import IO, Literal
 from ..pictures.formats import HEAD_BYTES, format_of
 from .archives import is_archive
 
-Kind = Literal["matlab", "hdf5", "npy", "npz", "archive", "text"]
+type Kind = Literal["matlab", "hdf5", "npy", "npz", "archive", "text"]
 
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
 #: These are zip files inside, and may hold pictures.

@@ -25,7 +25,7 @@ from .numpy_files import npy_variable, npz_variables
 from .pixel_tables import pixel_table, table_variables
 from .unlabelled import StrPath
 
-Pattern = str | re.Pattern[str] | None
+type Pattern = str | re.Pattern[str] | None
 
 
 class DataSet(NamedTuple):

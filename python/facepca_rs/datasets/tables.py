@@ -33,7 +33,7 @@ class Table(NamedTuple):
     score: float
 
     @classmethod
-    def of(cls, file: Path, score_row: Callable[[list[str]], float], delimiters: str = DELIMITERS) -> "Table":
+    def of(cls, file: Path, score_row: Callable[[list[str]], float], delimiters: str = DELIMITERS) -> Table:
         """With the delimiter under which the opening rows look most like what the reader expects."""
         with _opened(file) as text:
             lines = islice(filter(_HAS_CONTENT.search, text.read(_OPENING).split("\n")), MOST_HEADINGS)

@@ -14,7 +14,7 @@ from ..pictures.naming import Skipped, named_pictures
 from ..pictures.stacking import stack
 from ..pictures.video import is_video
 
-StrPath = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 
 
 def find_files(

@@ -152,7 +152,7 @@ def evaluate_pairs(
 
     def distances_of(chosen: Array) -> Array:
         found = model.distance(crops[ends[chosen, 0]], crops[ends[chosen, 1]], scaled=False)
-        return np.where(is_usable[ends[chosen]].all(axis=1), found, np.nan)
+        return np.asarray(np.where(is_usable[ends[chosen]].all(axis=1), found, np.nan))
 
     distances, thresholds, counts = np.empty(tested), np.empty(tested), []
     for number, (test, held, learnt) in enumerate(_splits(fold_of, ends, same)):
@@ -191,7 +191,7 @@ def _folds(pairs: Pairs, count: int) -> Array:
     if pairs.folds:
         return np.arange(len(pairs.same)) * pairs.folds // len(pairs.same)
     kinds = pairs.same.astype(int)
-    count = min(count, np.bincount(kinds).min())
+    count = min(count, int(np.bincount(kinds).min()))
     return np.asarray(place_within_person(kinds) * count // np.bincount(kinds)[kinds])
 
 

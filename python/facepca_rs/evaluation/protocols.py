@@ -17,7 +17,7 @@ class Protocol(NamedTuple):
     number: int
 
     @classmethod
-    def parse(cls, text: str) -> "Protocol":
+    def parse(cls, text: str) -> Protocol:
         match = re.fullmatch(r"(first|random|open|kfold):([0-9]{1,9})|loo", str(text))
         if match is None:
             raise ValueError(f"protocol={text!r} must be {_FORMS}, with a number for P or K, as in 'kfold:5'")

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._base.checks import float_type, one_of
-from .._base.estimator import Estimator, State
+from .._base.estimator import Estimator, HasShape
 from .._base.fields import Fields, Record
 from .._base.frames import CONTAINERS, as_frame, chosen_container
 from .._base.stack import Stack, empty
@@ -38,7 +38,7 @@ class Traits(NamedTuple):
     refusal: type[Exception] = _core.InputError
 
 
-class Transformer(Estimator[State], ABC):
+class Transformer[State: HasShape](Estimator[State], ABC):
     """A subclass fits, and transforms one block."""
 
     @abstractmethod

@@ -27,10 +27,10 @@ class Spectrum(NamedTuple):
     def rest(self) -> float:
         return max(self.total - float(self.variances.sum()), 0) if self.measured_rest is None else self.measured_rest
 
-    def skipping(self, count: int) -> "Spectrum":
+    def skipping(self, count: int) -> Spectrum:
         return Spectrum(self.variances[count:], self.vectors[count:], self.total, float(self.variances[:count].sum()))
 
-    def with_vectors_as(self, dtype: str) -> "Spectrum":
+    def with_vectors_as(self, dtype: str) -> Spectrum:
         return self._replace(vectors=self.vectors.astype(dtype, copy=False))
 
     def record(self) -> Record:

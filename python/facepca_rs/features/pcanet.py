@@ -40,7 +40,7 @@ class UnitCurve(NamedTuple):
         return np.asarray(self.unit * (np.maximum(grains, 1.0) / self.grain) ** self.power)
 
     @classmethod
-    def of(cls, network: "Network") -> Self:
+    def of(cls, network: Network) -> Self:
         """Measured on fixed frames of noise."""
         shape = network.working_shape
         white = np.random.default_rng(0).standard_normal((_NOISE_FRAMES, *shape))
@@ -116,7 +116,7 @@ class Network(NamedTuple):
         limits = self.patch_size**2 - 1, 8
         return [whole_number("n_filters", count, most=most) for count, most in zip(n_filters, limits, strict=True)]
 
-    def checked(self) -> "Network":
+    def checked(self) -> Network:
         patch = whole_number("patch_size", self.patch_size, least=3, most=15)
         if patch % 2 == 0:
             raise ValueError(f"patch_size={patch} must be odd")

@@ -85,7 +85,7 @@ class SFace(Transformer[Fitted]):
             face = row.reshape(shape)
             return sface.embed(network, face if is_ready else decode("a face", face, (sface.SIDE, sface.SIDE), True))
 
-        for place, embedding in enumerate(map_in_order(embed, iter(rows), min(get_num_threads(), len(rows)))):
+        for place, embedding in enumerate(map_in_order(embed, rows, min(get_num_threads(), len(rows)))):
             embeddings[place] = embedding
             if len(rows) > 16:
                 progress.report("Describing faces", place / len(rows))

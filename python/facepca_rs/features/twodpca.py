@@ -21,7 +21,7 @@ from .decomposition import Decomposed, leading
 from .streaming import Streaming
 
 #: The left and the right factor, with their vectors as columns; None for an unused side.
-Factors = tuple[Array | None, Array | None]
+type Factors = tuple[Array | None, Array | None]
 
 
 class TwoDPCA(Streaming):
@@ -84,7 +84,8 @@ class TwoDPCA(Streaming):
         sides = image_sides(stack.require_images("TwoDPCA", colour=True), self.side)
         if self.norm == "l1":
             images = stack.narrowed().read(0, stack.count).reshape(stack.count, *stack.shape[:2], -1)
-            means, found = zip(*map(partial(_fit_l1, images), sides, settings["n_components"]), strict=True)
+            fits = map(partial(_fit_l1, images), sides, settings["n_components"], strict=True)
+            means, found = zip(*fits, strict=True)
             self._keep(stack, means[0], list(found), None)
             return self
         fields, spectra, iterations = _core.fit_twodpca(
@@ -220,7 +221,7 @@ def _fit_l1(images: Array, side: Side, amount: Amount) -> tuple[Array, Any]:
     axes = (0, 3, 2, 1) if side[1] else (0, 3, 1, 2)
     planes = np.ascontiguousarray(images.transpose(axes))
     mean, spectrum = _core.fit_l1(planes.reshape(len(planes), -1), planes.shape[3], amount)
-    return mean.reshape(1, *planes.shape[1:]).transpose(np.argsort(axes)).ravel(), spectrum
+    return mean.reshape(1, *planes.shape[1:]).transpose(np.argsort(axes).tolist()).ravel(), spectrum
 
 
 def _channels(shape: Shape) -> int:

@@ -15,7 +15,7 @@ from ..pictures.drawing import with_boxes
 from ..pictures.fonts import check_font
 from .outputs import JPEG_SUFFIXES, SOFTWARE, Inputs, check_output, distinct_paths, is_our_picture, write_picture
 
-Box = tuple[float, ...]
+type Box = tuple[float, ...]
 
 
 class Drawing:

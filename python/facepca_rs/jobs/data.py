@@ -24,7 +24,7 @@ from ..recognition.methods import usual_method
 from ..recognition.recognizer import FaceRecognizer
 
 #: Named recognizers, or a call that gives them once it is known whether the pictures are photographs.
-Methods = Mapping[str, FaceRecognizer] | Callable[[bool], Mapping[str, FaceRecognizer]]
+type Methods = Mapping[str, FaceRecognizer] | Callable[[bool], Mapping[str, FaceRecognizer]]
 
 #: Pictures that are named when they are left out, and that a report shows beside their crops.
 _MOST_LISTED, _EXAMPLES = 20, 8
@@ -63,7 +63,7 @@ class Data:
             return recognizer, images, labels, None
         return recognizer, images[:count], labels[:count], (images[count:], labels[count:])
 
-    def with_test_set(self, test: "Data") -> "Data":
+    def with_test_set(self, test: Data) -> Data:
         own, other = self.faces, test.faces
         check_same_size(other.paths[0], other.images.shape[1:], own.paths[0], own.images.shape[1:])
         # A folder's names are text, and a list's may be numbers.

@@ -85,9 +85,7 @@ def group_faces(pictures: Any, *, finder: Finder = None) -> Groups:
             np.empty((0, features._n_features_out), np.float32),
         )
     ]
-    for done, (name, outcome) in enumerate(
-        map_in_order(look, iter(range(len(items))), threads_for(finder, len(items)))
-    ):
+    for done, (name, outcome) in enumerate(map_in_order(look, range(len(items)), threads_for(finder, len(items)))):
         progress.report("Finding faces", done / len(items))
         if isinstance(outcome, tuple):
             found.append(outcome)
@@ -128,7 +126,7 @@ def group(folders: StrPath | Iterable[StrPath], output: StrPath, *, min_faces: i
     seen = np.zeros(len(counts), int)
     with folder:
         folder.clear()
-        pictures = map_in_order(cut, iter(of_picture), threads_for(None, len(of_picture)))
+        pictures = map_in_order(cut, of_picture, threads_for(None, len(of_picture)))
         for done, ((path, faces), crops) in enumerate(zip(of_picture.items(), pictures, strict=True)):
             progress.report("Writing", done / len(of_picture))
             for number, crop in zip(found.groups[faces].tolist(), crops, strict=True):

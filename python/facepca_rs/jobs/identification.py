@@ -67,10 +67,10 @@ class FileResult:
             if track in by_track:
                 yield FaceInFrame(int(frame), time, tuple(box), by_track[track])
 
-    def without_frames(self) -> "FileResult":
+    def without_frames(self) -> FileResult:
         return replace(self, _rows=np.empty((0, 7)))
 
-    def of(self, label: Any) -> "FileResult":
+    def of(self, label: Any) -> FileResult:
         appearances = self.appearances and [one for one in self.appearances if one.label == label]
         matches, absent = (
             [one for one in self.matches if one.label == label],
@@ -151,7 +151,7 @@ def _in_crops(recognizer: FaceRecognizer, files: list[Path], threshold: float | 
     for start in range(0, len(files), _BATCH):
         with progress.step("Identifying", start, len(files)):
             batch = files[start : start + _BATCH]
-            outcomes = list(map_in_order(read, iter(batch), min(get_num_threads(), len(batch))))
+            outcomes = list(map_in_order(read, batch, min(get_num_threads(), len(batch))))
             found = recognizer.identify(
                 [one for one in outcomes if not isinstance(one, FileResult)], threshold=threshold
             )
@@ -196,7 +196,7 @@ def _in_photographs(
             drawing.picture(file, picture, [(match.box, match.label) for match in result.matches])
         return result
 
-    for done, outcome in enumerate(map_in_order(look, iter(files), threads_for(recognizer.finder, len(files)))):
+    for done, outcome in enumerate(map_in_order(look, files, threads_for(recognizer.finder, len(files)))):
         progress.report("Identifying", done / len(files))
         if isinstance(outcome, Path):
             outcome, frames = _in_video(recognizer, outcome, threshold)

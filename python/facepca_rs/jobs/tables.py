@@ -51,10 +51,10 @@ def write_pairs(path: Path, results: Mapping[str, Any]) -> None:
     _write(path, _PAIRS, ((name, *trial) for name, result in results.items() for trial in trials(result)))
 
 
-def write_table(path: StrPath, results: Iterable["FileResult"]) -> None:
+def write_table(path: StrPath, results: Iterable[FileResult]) -> None:
     """A row for each face of a picture, each track of a video, and each enrolled person who is not in a video."""
 
-    def rows(result: "FileResult") -> Iterator[dict[str, Any]]:
+    def rows(result: FileResult) -> Iterator[dict[str, Any]]:
         faces: list[Any] = result.appearances or result.matches
         for face in faces:
             names = {"label": None if face.label is None else str(face.label), "nearest": str(face.nearest)}

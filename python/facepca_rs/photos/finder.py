@@ -19,8 +19,8 @@ from ..pictures.naming import named_pictures
 from .search import Search
 
 #: None for the default, the path of a YuNet model, or a callable as ``find_faces`` describes it.
-Finder = str | os.PathLike[str] | Callable[[Array], Any] | None
-Detector = Callable[[Image.Image], Detections]
+type Finder = str | os.PathLike[str] | Callable[[Array], Any] | None
+type Detector = Callable[[Image.Image], Detections]
 
 
 class _FaceFields(NamedTuple):
@@ -37,7 +37,7 @@ class _FaceFields(NamedTuple):
 class Face(_FaceFields):
     """A face that was found. It keeps enough of its picture for ``PhotoRecognizer.enroll`` to take it."""
 
-    _surroundings: "Surroundings"
+    _surroundings: Surroundings
     _file: str | None = None
 
     def _crop(self, alignment: Alignment) -> Array:
@@ -53,7 +53,7 @@ class Surroundings(NamedTuple):
     landmarks: Array
 
     @classmethod
-    def of(cls, picture: Image.Image, landmarks: Array) -> "Surroundings":
+    def of(cls, picture: Image.Image, landmarks: Array) -> Surroundings:
         # Upright, with the face across the middle two fifths. Twice SFace's size leaves nothing to blur.
         room = Alignment.frontal((256, 256), eyes=(0.18, 0.45), mouth=(0.15, 0.645), colour=True)
         factor, offset = room.to_picture(landmarks)

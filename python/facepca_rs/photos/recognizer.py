@@ -186,7 +186,7 @@ class PhotoRecognizer(Classifier[Photos]):
             found.nearest.tolist(),
             found.distances.tolist(),
         )
-        return list(map(Match, *columns))
+        return list(map(Match, *columns, strict=True))
 
     def identify_video(self, video: Any, *, threshold: float | None = None, fps: float = 25) -> Iterator[Appearance]:
         """One ``Appearance`` for each face that is followed through a video, as soon as its track has ended.

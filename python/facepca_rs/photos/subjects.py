@@ -49,7 +49,7 @@ class Subjects(NamedTuple):
         if len(lost := np.flatnonzero(~(np.isin(labels, labels[places]) | (len(places) > 0) & optional))):
             more = f" or of {count} more people" if (count := len(np.unique(labels[lost])) - 1) else ""
             raise ValueError(
-                f"no picture of {labels[lost[0]].item()!r}{more} is left ({': '.join(skipped[lost[0]])}); "
+                f"no picture of {labels[lost[0]].item()!r}{more} is left ({': '.join(skipped[int(lost[0])])}); "
                 "add a clear one that shows them alone"
             )
         crops = np.array([photographs[place].crops[self.alignment][choices[place]] for place in places], np.uint8)

@@ -82,7 +82,7 @@ def survey_each(
         )
 
     found: dict[int, Any] = {}
-    for index, outcome in map_in_order(look, iter(jobs), threads_for(finder, len(names))):
+    for index, outcome in map_in_order(look, jobs, threads_for(finder, len(names))):
         found[index] = outcome
         progress.report("Finding faces", len(found) / len(names))
     return [found[index] for index in range(len(names))]

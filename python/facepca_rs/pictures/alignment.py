@@ -41,7 +41,7 @@ class Alignment(NamedTuple):
     def shape(self) -> Shape:
         return (self.height, self.width, 3) if self.colour else (self.height, self.width)
 
-    def sized(self, size: Size | None) -> "Alignment":
+    def sized(self, size: Size | None) -> Alignment:
         """The same framing, scaled to cover ``size`` and cropped to its centre."""
         if size is None:
             return self
@@ -62,10 +62,10 @@ class Alignment(NamedTuple):
         factor /= sum(abs(place - wanted) ** 2 for place, _ in pairs)
         return factor, found - factor * wanted
 
-    def crop(self, picture: "Image", landmarks: Array) -> Array:
+    def crop(self, picture: Image, landmarks: Array) -> Array:
         return self.cut(picture, *self.to_picture(landmarks))
 
-    def cut(self, picture: "Image", factor: complex, offset: complex) -> Array:
+    def cut(self, picture: Image, factor: complex, offset: complex) -> Array:
         """By this map from the crop to the picture. Beyond the picture's edge, the edge pixels repeat."""
         # Only the face's part of a large picture is used, and averaged down first, which is much quicker.
         step, reach = max(1, int(abs(factor) / 1.5)), 2 * abs(factor) + 2

@@ -27,7 +27,7 @@ def checked_size(size: Size | None) -> Size | None:
     problem = f"size must be (height, width), two positive integers; got {size!r}"
     try:
         height, width = map(operator.index, size)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(problem) from None
     if height < 1 or width < 1:
         raise ValueError(problem)

@@ -20,7 +20,7 @@ from .decoding import Content, decode, open_image
 from .formats import HEAD_BYTES, format_of
 
 # An image's place in the result, and a call that gives its content on any thread.
-Job = tuple[int, Callable[[], Content]]
+type Job = tuple[int, Callable[[], Content]]
 
 #: Cropped sets are no larger than this, in pixels, and photographs are.
 LARGEST_CROP = 240

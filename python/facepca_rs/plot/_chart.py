@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFor
 from .._base.types import Array
 from ._figure import FaceFigure, literal, shortened
 
-Curve = tuple[Array, Array]
+type Curve = tuple[Array, Array]
 
 #: Curves of good methods lie on one another, and dashes let the lower ones show.
 _DASHES = ("-", "--", "-.", ":")

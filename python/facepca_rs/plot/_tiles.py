@@ -17,7 +17,7 @@ _GAP, _MARGIN, _TITLE, _LINE, _LEAST_WIDTH = 0.08, 0.15, 0.35, 0.16, 3.4
 #: More pixels on a side than a tile can show.
 _MOST_PIXELS = 400
 
-Levels = tuple[float, float]
+type Levels = tuple[float, float]
 
 
 class Tile(NamedTuple):

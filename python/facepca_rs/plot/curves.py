@@ -21,7 +21,7 @@ from ..features.twodpca import TwoDPCA
 from ._chart import Curve, chart, count_along_x
 from ._inputs import checked_evaluation, features_of
 
-Evaluations = Evaluation | Mapping[str, Evaluation]
+type Evaluations = Evaluation | Mapping[str, Evaluation]
 
 #: A ROC curve has up to two million points, of which a chart can show a few hundred.
 _ROC_POINTS = 600

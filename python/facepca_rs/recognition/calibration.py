@@ -19,7 +19,7 @@ from .suspects import Slips, look_alikes
 _ENOUGH = 1000
 
 #: From each picture's group, to folds that leave whole groups out.
-Folds = Callable[[Array], Iterator[Fold]]
+type Folds = Callable[[Array], Iterator[Fold]]
 
 
 def calibrate(scorer: Scorer, prior: Prior) -> tuple[Scorer, Calibration]:

@@ -8,7 +8,7 @@ from .._base.types import Array
 from ..scoring.base import Templates
 
 #: The latest templates with their sources, and those before them. A chain grows without being copied.
-_Chain = tuple[Templates, Array, "_Chain | None"]
+type _Chain = tuple[Templates, Array, _Chain | None]
 
 
 class Gallery:

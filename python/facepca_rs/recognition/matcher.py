@@ -42,7 +42,7 @@ class Matcher:
     peak: float | None = None
     #: A second test of each match. A subspace is blind to all that lies outside it: Fisherfaces of two people
     #: is one number, which a stranger or an object can have as well.
-    confirmation: "Matcher | None" = None
+    confirmation: Matcher | None = None
 
     @classmethod
     def fit(
@@ -157,7 +157,7 @@ class Matcher:
         pictures = self.features._scorer(self.encode(stack), people, self.metric)
         return measure(pictures, self.prior, lambda groups: leaving_out(groups, pictures.probes, held_out_table))[0]
 
-    def _refitted(self, stack: Stack, people: Array) -> "Matcher | None":
+    def _refitted(self, stack: Stack, people: Array) -> Matcher | None:
         """None where these pictures are too few for the features, such as one person for Fisherfaces."""
         # A part of the pictures may hold fewer components than were asked of the whole.
         counts = [name for name in self.features.get_params() if name.endswith("_components")]

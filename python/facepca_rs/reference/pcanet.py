@@ -39,7 +39,7 @@ class PCANet:
         return floats(patches - patches.mean(axis=2, keepdims=True))
 
     def _responses(self, plane: Floats, filters: Floats) -> Floats:
-        return np.moveaxis(self._patches(plane) @ filters.reshape(len(filters), -1).T, 2, 0)
+        return floats(np.moveaxis(self._patches(plane) @ filters.reshape(len(filters), -1).T, 2, 0))
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         images = floats(X)

@@ -28,6 +28,6 @@ def whitened_distances(
         ratio = max(np.linalg.norm(whitened) / np.sqrt(own_unit) / usual, 0.25)
         return whitened / np.linalg.norm(whitened), usual * max(ratio, np.sqrt(ratio)) / (1 - 1.15 * lost)
 
-    enrolled = list(map(direction_and_scale, known, floats(units)))
-    asked = map(direction_and_scale, floats(probes), floats(probe_units))
+    enrolled = list(map(direction_and_scale, known, floats(units), strict=True))
+    asked = map(direction_and_scale, floats(probes), floats(probe_units), strict=True)
     return np.array([[2 * (1 - p @ g) * s * t for g, t in enrolled] for p, s in asked])

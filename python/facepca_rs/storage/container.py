@@ -88,7 +88,7 @@ def read_header(file: BinaryIO) -> Header | None:
     try:
         tensors = json.loads(text)
         entry = json.loads(tensors["__metadata__"][_KEY])
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         return None
     match entry:
         case {"sha256": str(checksum), "format": int(version), "model": tree}:
