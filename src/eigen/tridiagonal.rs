@@ -46,7 +46,7 @@ impl Tridiagonal {
     pub fn vectors(&self, values: &[f64]) -> Result<Matrix> {
         let (n, rounding) = (self.diagonal.len(), f64::EPSILON * self.radius());
         // Equal eigenvalues would give one vector twice.
-        if values.windows(2).all(|pair| pair[0] - pair[1] > rounding) {
+        if values.array_windows().all(|[larger, smaller]| larger - smaller > rounding) {
             let mut vectors = zeros(n, values.len())?;
             let per_task = 4096usize.div_ceil(n).next_multiple_of(LANES);
             let tasks = vectors.as_mut_slice().chunks_mut(per_task * n).zip(values.chunks(per_task));

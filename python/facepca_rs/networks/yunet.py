@@ -49,9 +49,11 @@ class Detections(NamedTuple):
 
 def overlaps(a: Array, b: Array) -> Array:
     """The share of the smaller box that two have in common. The boxes are broadcast."""
-    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    near = np.maximum(a[..., :2], b[..., :2])
+    far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    shared = np.maximum(far - near, 0).prod(axis=-1)
     smaller = np.minimum(a[..., 2] * a[..., 3], b[..., 2] * b[..., 3])
-    return np.asarray(np.maximum(sides, 0).prod(axis=-1) / np.maximum(smaller, 1e-9))
+    return np.asarray(shared / np.maximum(smaller, 1e-9))
 
 
 class YuNet:

@@ -25,11 +25,11 @@ class EmbeddingScorer(Scorer):
 
     def table(self, probes: Templates) -> Array:
         cosines = 1 - _core.distance_table(self.gallery.vectors, probes.vectors, "cosine", 0)
-        return np.asarray(np.maximum(1 - cosines * qualities(probes)[:, None] * self._qualities, 0))
+        return _distances(cosines * qualities(probes)[:, None] * self._qualities)
 
     def paired(self, a: Templates, b: Templates, scaled: bool = True) -> Array:
         cosines = 1 - _core.paired_distances(a.vectors, b.vectors, "cosine", 0)
-        return np.asarray(np.maximum(1 - cosines * (qualities(a) * qualities(b) if scaled else 1), 0))
+        return _distances(cosines * (qualities(a) * qualities(b)) if scaled else cosines)
 
     def flaws(self, templates: Templates) -> Array:
         return np.asarray(1 - qualities(templates) ** 2)
@@ -41,3 +41,7 @@ class EmbeddingScorer(Scorer):
 
     def _plain_distances(self, templates: Templates) -> Array:
         return _core.distance_table(templates.vectors, templates.vectors, "cosine", 0)
+
+
+def _distances(similarities: Array) -> Array:
+    return np.asarray(np.maximum(1 - similarities, 0))

@@ -27,7 +27,7 @@ impl LagSums {
     pub fn new(layout: Layout) -> Result<Self> {
         let Layout { height, width, patch } = layout;
         let cuts: Vec<_> = (0..=height).filter(|&y| y.min(height - y) <= patch / 2).collect();
-        let bands: Vec<_> = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
+        let bands: Vec<_> = cuts.array_windows().map(|&[start, end]| start..end).collect();
         Ok(Self { layout, sums: zeroed(patch * (2 * patch - 1), bands.len() * width.div_ceil(RUN))?, bands })
     }
 
