@@ -71,7 +71,7 @@ fn stages(criterion: &mut Criterion) {
         time(&format!("eigenpairs {count}"), &mut || drop(eigen::largest(view(&gram), count).unwrap()));
     }
     time("back-projection", &mut || {
-        back_project(data, view(&loadings), Precision::Double, view_mut(&mut basis)).unwrap()
+        back_project(data, loadings.as_slice(), Precision::Double, view_mut(&mut basis)).unwrap()
     });
     let basis = Images::new(basis.as_slice(), size);
     time("projection", &mut || drop(project(data, basis, Precision::Double).unwrap()));
