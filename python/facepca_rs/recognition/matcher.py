@@ -67,11 +67,20 @@ class Matcher:
 
     def with_thresholds(self, stack: Stack, labels: Array, rate: float, sources: Array | None = None) -> Self:
         """Takes the pictures that it was fitted on again."""
-        matcher = replace(self, rate=rate)
+        matcher = self._deciding_by(rate=rate)
         if self.traits.prior is None and (shape := picture_shape(stack)):
             confirmation = self.fit(confirming_network(), "cosine", Stack(stack, shape), labels, sources, rate=rate)
-            return replace(matcher, confirmation=confirmation)
-        return replace(matcher, measured=matcher._refitting(stack, labels)) if self.traits.learns_people else matcher
+            return matcher._deciding_by(confirmation=confirmation)
+        if self.traits.learns_people:
+            return matcher._deciding_by(measured=matcher._refitting(stack, labels))
+        return matcher
+
+    def _deciding_by(self, **changes: Any) -> Self:
+        """Changes that leave the gallery as it is, so a scorer that was built for it still serves."""
+        changed = replace(self, **changes)
+        if "_whole_scorer" in vars(self):
+            vars(changed)["_whole_scorer"] = self._whole_scorer
+        return changed
 
     @classmethod
     def empty(cls, features: Transformer[Any], stack: Stack, labels: Array) -> Self:
@@ -98,6 +107,11 @@ class Matcher:
     def encode(self, stack: Stack) -> Templates:
         self._check_scale(stack)
         return self.features._templates(stack, self.metric)
+
+    @cached_property
+    def _whole_scorer(self) -> Scorer:
+        """Before any picture is set aside."""
+        return self.features._scorer(self.gallery.templates, numbered(self.gallery.labels)[1], self.metric)
 
     @property
     def scorer(self) -> Scorer:
@@ -127,7 +141,7 @@ class Matcher:
     @cached_property
     def _calibrated(self) -> tuple[Scorer, Calibration | None]:
         """Features that have learnt these people flatter themselves here, which a confirmation makes harmless."""
-        scorer = self.features._scorer(self.gallery.templates, numbered(self.gallery.labels)[1], self.metric)
+        scorer = self._whole_scorer
         if self.measured is not None:
             return scorer.setting_aside(aside) if len(aside := self.measured.set_aside) else scorer, self.measured
         return (scorer, None) if self.rate is None else calibrate(scorer, self.prior)
@@ -269,7 +283,7 @@ class Matcher:
 
     def at_rate(self, rate: float) -> Self:
         second_test = self.confirmation and self.confirmation.at_rate(rate)
-        return replace(self, rate=rate, measured=self.calibration, confirmation=second_test)
+        return self._deciding_by(rate=rate, measured=self.calibration, confirmation=second_test)
 
     def __getstate__(self) -> dict[str, Any]:
         # What is cached can be worked out again, and some of it cannot be pickled.
