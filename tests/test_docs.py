@@ -73,6 +73,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_table_is_empty_or_shows_a_target(page):
+    assert not re.search(r"---\|\n(?!\|)|\*\*(misses|over)", page.read_text("utf-8"))
+
+
 API = (ROOT / "docs/api.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", API, re.M))
 SHARED = {
