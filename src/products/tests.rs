@@ -3,7 +3,7 @@ use super::symmetric::Symmetric;
 use super::*;
 use crate::images::Images;
 use crate::matrix::{Matrix, view, view_mut};
-use crate::simd::Kernel;
+use crate::simd::{Kernel, LANES, Line};
 use crate::testing::{bytes, uniform};
 
 /// One vector a row, gathered the slow way.
@@ -102,6 +102,25 @@ fn every_kernel_multiplies_vectors_where_they_lie() {
             vectors.map(|vector| vector.iter().zip(query).map(|(&a, &b)| u32::from(a) * u32::from(b)).sum::<u32>());
         for kernel in Kernel::available() {
             assert_eq!(kernel.dots(vectors, query), expected, "{} at {length}", kernel.name);
+        }
+    }
+}
+
+/// The search hands a kernel whole vectors, which are longer than a tile's runs.
+#[test]
+fn every_kernel_multiplies_long_panels() {
+    let size = 3000;
+    let pixels = bytes(LANES * size, 13);
+    let operand = Centred::from(Images::new(&pixels, size)).by_image();
+    for kernel in Kernel::available() {
+        let (mut packer, mut blocks) = (Packer::default(), [[Line([7; LANES]); LANES]]);
+        let panel = packer.pack(&kernel, &operand, 0..LANES, 0..size).unwrap();
+        kernel.multiply(panel, LANES, panel, &mut blocks, false);
+        for (a, line) in pixels.chunks(size).zip(blocks[0]) {
+            for (b, sum) in pixels.chunks(size).zip(line.0) {
+                let terms = a.iter().zip(b).map(|(&a, &b)| i32::from(a) * (i32::from(b) - kernel.offset as i32));
+                assert_eq!(sum as i32, terms.sum::<i32>(), "{}", kernel.name);
+            }
         }
     }
 }

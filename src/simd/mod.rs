@@ -1,6 +1,6 @@
 //! The micro-kernels of the exact product, and the one place that detects the CPU.
 //!
-//! Every kernel reads the same layout. A *panel* holds 16 vectors over `STEPS` or fewer steps. One
+//! Every kernel reads the same layout. A *panel* holds 16 vectors, usually over `STEPS` or fewer steps. One
 //! step is a [`Line`]: a 32-bit word from each vector, holding its next two or four pixels.
 #![allow(unsafe_code)]
 
