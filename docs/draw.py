@@ -28,6 +28,23 @@ SAVED_AS = {
 }
 
 
+def speed_ups() -> Figure:
+    """The table that opens the page on performance."""
+    opening = (DOCS / "performance.md").read_text("utf-8").split("\n## ")[0]
+    rows = re.findall(r"^\| (.*) \| (.*) \| ([\d.]+)× \|$", opening, re.M)
+    figure = Figure((9, 4.5), layout="constrained")
+    axes = figure.add_subplot(xscale="log", xlim=(0.15, 50), xlabel="Times as fast as the peer")
+    for work, peer, ratio in reversed(rows):
+        colour = "tab:blue" if float(ratio) >= 1 else "tab:orange"
+        bar = axes.barh(f"{work.replace('`', '')} ({peer})", float(ratio) - 1, left=1, color=colour)
+        axes.bar_label(bar, [f"{ratio}×"], padding=3)
+    ticks = [0.25, 0.5, 1, 2, 4, 8, 16]
+    axes.set_xticks(ticks, [f"{tick}×" for tick in ticks])
+    axes.minorticks_off()
+    axes.axvline(1, color="black", linewidth=0.8)
+    return figure
+
+
 def figures() -> dict[str, Figure]:
     orl, drawn = fp.load_faces(DATA / "orl"), fp.synthetic_faces(60, 5)
     eigenfaces, twodpca = fp.Eigenfaces(200).fit(orl.images), fp.TwoDPCA(30).fit(orl.images)
@@ -47,6 +64,7 @@ def figures() -> dict[str, Figure]:
         "fisherfaces": plot.eigenfaces(fp.Fisherfaces().fit(orl.images, orl.labels), 7),
         "cmc": plot.cmc(methods),
         "roc": plot.roc(methods),
+        "speed": speed_ups(),
     }
 
 
