@@ -46,7 +46,7 @@ impl Lanczos {
     pub fn for_matrix(selection: Selection) -> Option<Self> {
         let order = selection.order;
         // Once the matrix has left the cache, a wider block gets more from each pass over it.
-        let block = if order > 3000 { 16 } else { 8 };
+        let block = if order > 3000 { 12 } else { 8 };
         let count = match selection.wanted.amount {
             Amount::Count(count) => count,
             Amount::Fraction(_) => 150,

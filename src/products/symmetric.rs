@@ -5,12 +5,12 @@ use faer::{Accum, MatRef};
 use super::Part;
 use super::float::serial;
 use crate::error::Result;
-use crate::matrix::{Matrix, mirror, pieces, view, view_mut, zeros};
+use crate::matrix::{Matrix, copy_of, mirror, pieces, view, view_mut, zeros};
 use crate::threads;
 
-/// A tile of 128 KB serves both triangles while it is in the cache, which halves the memory traffic.
-const STRIP: usize = 32;
-const TILE_ROWS: usize = 512;
+/// A tile of 180 KB serves both triangles while it is in the cache, which halves the memory traffic.
+const STRIP: usize = 48;
+const TILE_ROWS: usize = 480;
 const MOST_TASKS: usize = 8;
 
 pub struct Symmetric<'a> {
@@ -30,13 +30,15 @@ impl<'a> Symmetric<'a> {
         Ok(Self { lower, diagonal })
     }
 
+    /// Works on the transposes: faer copies a product's left factor into panels, but reads the right one in place.
     pub fn times(&self, vectors: MatRef<f64>) -> Result<Matrix> {
-        let (n, count) = vectors.shape();
+        let ((n, count), across) = (vectors.shape(), copy_of(vectors.transpose())?);
         let tasks = (n * n * count / (4 << 20)).clamp(1, MOST_TASKS).next_power_of_two();
-        let mut shares = (0..tasks).map(|_| zeros(n, count)).collect::<Result<Vec<_>>>()?;
+        let mut shares = (0..tasks).map(|_| zeros(count, n)).collect::<Result<Vec<_>>>()?;
         threads::for_each(shares.iter_mut().enumerate(), |(task, share)| {
-            let mut add = |rows, a: MatRef<f64>, depths| {
-                serial(view_mut(share).get_mut(rows, ..), Accum::Add, a, vectors.get(depths, ..), 1.0, Part::All);
+            let mut add = |depths, tile: MatRef<f64>, columns| {
+                let out = view_mut(share).get_mut(.., columns);
+                serial(out, Accum::Add, view(&across).get(.., depths), tile, 1.0, Part::All);
             };
             // Dealt out in turn, so that each task gets long and short strips alike.
             for strip in pieces(0..n, STRIP).skip(task).step_by(tasks) {
@@ -49,6 +51,6 @@ impl<'a> Symmetric<'a> {
             }
             Ok(())
         })?;
-        Ok(shares.into_iter().reduce(|sum, share| sum + share).expect("there is at least one task"))
+        Ok(shares.into_iter().reduce(|sum, share| sum + share).expect("there is at least one task").transpose())
     }
 }
