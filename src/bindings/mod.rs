@@ -37,7 +37,7 @@ mod _core {
     #[pymodule_export]
     use super::pixels::warp;
     #[pymodule_export]
-    use super::robust::{fit_l1, separate};
+    use super::robust::{fit_l1, fit_low_rank, separate};
     #[pymodule_export]
     use super::source::as_bytes;
     #[pymodule_export]

@@ -55,7 +55,7 @@ pub fn fit(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
 }
 
 /// A fit whose variances are good to the rounding of the largest.
-fn fit_once(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
+pub fn fit_once(source: &dyn Source, settings: Settings) -> Result<Eigenfaces> {
     let extent = source.extent();
     check(extent.count, extent.size, settings.wanted)?;
     let Plan { route, tries_single, may_pass } = Plan::new(extent, settings);

@@ -14,7 +14,7 @@ use crate::images::{Images, Pixel, with_pixels};
 use crate::matrix::{Matrix, pieces, strips, view, view_mut, zeros};
 use crate::memory::{ensure_available, scratch, zeroed};
 use crate::products::float::{Precision, add_product, product, serial};
-use crate::products::vectors::{dot, largest_magnitude};
+use crate::products::vectors::largest_magnitude;
 use crate::products::{Centred, Part};
 use crate::simd::{prefetch, vectorized};
 use crate::{threads, watch};
@@ -26,8 +26,8 @@ const GROWTH: f64 = 1.5;
 const TOLERANCE: f64 = 1e-7;
 /// The residual is at most `2λ√(ND)/μ`, so half as many rounds reach the tolerance at any size.
 const MOST_ROUNDS: usize = 200;
-/// Pixels in a strip. With some dozens of images, it stays in the second-level cache for the whole round.
-const STRIP: usize = 256;
+/// Pixels in a strip. With some dozens of images, it and the next stay in the second-level cache.
+const STRIP: usize = 96;
 const MOST_SHARES: usize = 16;
 
 /// One image a column.
@@ -149,26 +149,31 @@ impl Share {
         buffers: &mut [Vec<f64>; 2],
     ) -> Result<()> {
         self.gram.fill(0.0);
-        self.residual_square = 0.0;
-        for (pixels, strip) in pieces(self.pixels.clone(), STRIP).zip(self.state.chunks_mut(STRIP * images.count)) {
+        let mut squares = [0.0; STRIP];
+        let mut strips = self.state.chunks_mut(STRIP * images.count).peekable();
+        for pixels in pieces(self.pixels.clone(), STRIP) {
+            let Some(strip) = strips.next() else { break };
+            // The next strip arrives, a run at a time, while this one is updated.
+            let mut next = strips.peek().map_or(&[][..], |next| next).chunks(STRIP);
             with_pixels!(images.pixels, all => all.chunks_exact(images.size).for_each(|image| prefetch(&image[pixels.clone()])));
             let (low_rank, height) = (shrinkage.apply(strip, buffers)?, pixels.len());
             with_pixels!(images.pixels, all => vectorized!({
-                let mut residuals = [0.0; STRIP];
                 let runs = strip.chunks_exact_mut(height).zip(low_rank.chunks_exact(height));
                 for ((state, low_rank), image) in runs.zip(all.chunks_exact(images.size)) {
-                    let entries = state.iter_mut().zip(low_rank).zip(&image[pixels.clone()]).zip(&mut residuals);
-                    for (((state, &low_rank), pixel), residual) in entries {
-                        *residual = left_over(pixel.wide(), *state, low_rank, limit);
-                        *state = low_rank + *residual + (*state - low_rank) * (1.0 / GROWTH);
+                    prefetch(next.next().unwrap_or_default());
+                    let entries = state.iter_mut().zip(low_rank).zip(&image[pixels.clone()]).zip(&mut squares);
+                    for (((state, &low_rank), pixel), square) in entries {
+                        let residual = left_over(pixel.wide(), *state, low_rank, limit);
+                        *square += residual * residual;
+                        *state = low_rank + residual + (*state - low_rank) * (1.0 / GROWTH);
                     }
-                    self.residual_square += dot(&residuals[..height], &residuals);
                 }
             }));
             let strip = MatRef::from_column_major_slice(strip, height, images.count);
             serial(view_mut(&mut self.gram), Accum::Add, strip.transpose(), strip, 1.0, Part::Lower);
             watch::checkpoint()?;
         }
+        self.residual_square = squares.iter().sum();
         Ok(())
     }
 }

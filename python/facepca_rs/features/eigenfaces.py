@@ -190,5 +190,6 @@ def _with_rest(spectrum: Spectrum, stack: Stack, mean: Array, settings: dict[str
         rest += float(np.square(residual_lengths(rows, features, spectrum.vectors, mean, np.dtype(float))).sum()) / (
             stack.count - 1
         )
-    rounding = (64 * np.finfo(float).eps) ** 2 * (spectrum.total + float(mean @ mean))
+    # A product would wake OpenBLAS's threads, whose spinning then slows our own.
+    rounding = (64 * np.finfo(float).eps) ** 2 * (spectrum.total + float(np.square(mean).sum()))
     return spectrum._replace(measured_rest=rest if rest > rounding else 0.0)

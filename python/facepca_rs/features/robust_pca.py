@@ -10,8 +10,7 @@ from .._base import checks
 from .._base.fields import FLOATS, Fields, Record
 from .._base.stack import Stack
 from .._base.types import Amount, Array, Images
-from .decomposition import Decomposed
-from .eigenfaces import Eigenfaces
+from .decomposition import Decomposed, Spectrum
 from .face_space import FaceSpace
 
 
@@ -56,14 +55,13 @@ class RobustPCA(FaceSpace):
         *parts, rounds = _core.separate(np.ascontiguousarray(rows.T) if is_tall else rows, weight)
         low_rank, sparse = (np.ascontiguousarray(part.T) if is_tall else part for part in parts)
         try:
-            # All of the variance, and no search for smaller directions than the pursuit resolves.
-            plain = Eigenfaces(settings["n_components"] or 1.0).fit(low_rank)
+            mean, spectrum = _core.fit_low_rank(low_rank, settings["n_components"] or 1.0)
         except _core.InputError as error:
             if stack.count > 1 and not np.ptp(low_rank, axis=0).any() and np.ptp(rows, axis=0).any():
                 raise _core.InputError(f"with sparsity={weight:.3g}, all that varies is sparse: raise it") from error
             raise
         kept = tuple(part.astype(stack.dtype, copy=False) for part in (low_rank, sparse))
-        self._keep(stack, plain.mean_, plain._spectra, None, iterations=rounds, parts=kept)
+        self._keep(stack, mean, [Spectrum(*spectrum)], None, iterations=rounds, parts=kept)
         return self
 
     def _record(self) -> Record:
