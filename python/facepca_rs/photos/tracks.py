@@ -16,7 +16,7 @@ from ..scoring.base import TOO_POOR, Templates
 #: Seconds for which a face may be out of sight and keep its track.
 _PATIENCE = 1.0
 #: A face is described again when its track's age has doubled, but not sooner or later than these seconds.
-_SOONEST, _LATEST = 0.2, 2.0
+_SOONEST, _LATEST = 0.5, 2.0
 #: Two glances that correlate so well show one face. Those of two people hardly ever do.
 _STEADY = 0.8
 #: Boxes that share less than this of the smaller one are not in the same place.
