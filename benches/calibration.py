@@ -31,7 +31,7 @@ from sources import CROWD, NAMES, ODD_CAMERAS, Draw, draw, impostor_pairs, jitte
 ALLOWED = {
     "few": (0.01, 0.025),
     "few, odd camera": (0.016, 0.06),
-    "one": (0.012, 0.08),
+    **dict.fromkeys(("one", *(f"one, {camera}" for camera in ODD_CAMERAS)), (0.022, 0.08)),
     "one picture": (0.03, 0.12),
     "many": (0.01, 0.015),
     "crowd": (0.01, 0.015),
@@ -134,14 +134,16 @@ def second_source(first: str) -> Iterator[Trial]:
 
 @functools.cache
 def pcanet_trials() -> list[Trial]:
-    alone = [("one", [1], 5, 20), ("one picture", [1], 1, 20)]
+    one_picture = ("one picture", [1], 1, 20)
     trials = list(one_source(CROWD, [("crowd", [100], 4, 6), ("crowd", [256], 3, 4), ("crowd", [400], 2, 4)]))
     trials += [trial._replace(situation="crowd at 10 %", rate=0.1) for trial in trials]
     for name in NAMES:
-        trials += one_source(name, [("few", (2, 3, 5, 8), 5, 10), ("many", [None], 5, 6), *alone])
+        few, many, one = ("few", (2, 3, 5, 8), 5, 10), ("many", [None], 5, 6), ("one", [1], 5, 20)
+        trials += one_source(name, [few, many, one, one_picture])
         trials += second_source(name)
     for name, camera in itertools.product(FAMILIES, ODD_CAMERAS):
-        trials += one_source(f"{name} + {camera}", [("few, odd camera", (2, 3, 5, 8), 5, 8), *alone])
+        few, one = ("few, odd camera", (2, 3, 5, 8), 5, 8), (f"one, {camera}", [1], 5, 20)
+        trials += one_source(f"{name} + {camera}", [few, one, one_picture])
     return trials
 
 
@@ -291,8 +293,8 @@ def near_copies() -> None:
 
 def default_features() -> None:
     grid = {
-        "`USUAL_SPREAD`": np.arange(0.05, 0.101, 0.005),
-        "`USUAL_SPREAD_WEIGHT`": np.array([1, 2, 3, 4, 6, 8, 12, 16, 24]),
+        "`USUAL_SPREAD`": np.arange(0.04, 0.081, 0.002),
+        "`USUAL_SPREAD_WEIGHT`": np.array([2, 3, 4, 6, 8, 12, 16, 24, 32]),
         "Ceiling for 1": np.arange(0.84, 1.001, 0.02),
         "Ceiling for 400": np.arange(0.74, 0.801, 0.005),
         "`floor`": np.arange(0.55, 0.691, 0.01),
@@ -317,7 +319,7 @@ def subspaces() -> None:
     fit_and_try(
         "Subspaces that nothing confirms",
         FAMILIES,
-        {"`LINE_SPREAD`": np.arange(0.5, 2.51, 0.125)},
+        {"`LINE_SPREAD`": np.arange(0.4, 2.01, 0.1)},
         subspace_rates,
         [thresholds.LINE_SPREAD],
     )

@@ -24,13 +24,11 @@ def measured(impostors, people=100, genuine=NOTHING):
 
 @pytest.mark.parametrize("count", [60, 300, 3000])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_rate_holds_for_samples_of_any_family(request, random, family, count):
+def test_the_rate_holds_for_samples_of_any_family(random, family, count):
     samples = FAMILIES[family].rvs((200, count), random_state=random)
     thresholds = [measured(sample).threshold(0.01, Prior(), 100) for sample in samples]
     assert FAMILIES[family].cdf(thresholds).mean() < 0.015
     # Strictness has its price too. A hard lower edge, as the uniform has, costs most.
-    if family == "uniform":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="the bulk does not show a hard lower edge"))
     assert np.mean(thresholds) > 0.75 * FAMILIES[family].ppf(0.01)
 
 

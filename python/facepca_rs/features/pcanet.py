@@ -24,7 +24,7 @@ _STEPS = 8.0
 
 _NOISE_FRAMES = 8
 #: benches/calibration.py fits it.
-PRIOR = Prior(mean=1.148, deviation=0.0885, floor=0.62)
+PRIOR = Prior(mean=1.073, deviation=0.0671, floor=0.61)
 
 
 class UnitCurve(NamedTuple):

@@ -9,9 +9,9 @@ from .._base.types import Array
 #: The default false-accept rate.
 USUAL_RATE = 0.01
 #: The usual spread of the logarithms of impostor distances, and how many people's measurements it counts as.
-USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.075, 6.0
+USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.058, 12.0
 #: That spread in a subspace of one dimension.
-LINE_SPREAD = 1.375
+LINE_SPREAD = 1.0
 #: Two pictures of one person count as one, if they are within this share of the distance between people.
 NEAR_COPY = 0.35
 
@@ -84,12 +84,11 @@ def _quantile(ascending: Array, share: float) -> float:
 
 
 def log_bulk(ascending: Array, least: float) -> tuple[float, float]:
-    """The median of their logarithms, and the spread that the lower quartile shows. No slip moves these far."""
-    quartile, median = (math.log(max(_quantile(ascending, share), least)) for share in (0.25, 0.5))
-    return median, (quartile - median) / NormalDist().inv_cdf(0.25)
+    """The median of their logarithms, and the spread that the lowest decile shows. A few slips move neither far."""
+    decile, median = (math.log(max(_quantile(ascending, share), least)) for share in (0.1, 0.5))
+    return median, (median - decile) / spreads_below_median(0.1)
 
 
 def spreads_below_median(share: float) -> float:
     """Where this share of impostors lies. The nearest of many follow Weibull's law, so their logarithms Gumbel's."""
-    at_share, quartile, median = (math.log(-math.log1p(-min(max(of, 1e-300), 0.999))) for of in (share, 0.25, 0.5))
-    return -NormalDist().inv_cdf(0.25) * (at_share - median) / (quartile - median)
+    return math.log(math.log(0.5) / math.log1p(-min(max(share, 1e-300), 0.999)))
