@@ -264,6 +264,16 @@ def test_numbered_columns_of_pixels_may_come_in_any_order(tmp_path):
     assert_loads(tmp_path / "faces.csv", NAMES)
 
 
+@pytest.mark.parametrize("text", ["", "\n,,\n"])
+def test_an_empty_file_of_labels_is_named_unless_another_serves(tmp_path, text):
+    np.save(tmp_path / "images.npy", np.zeros((4, 8, 8), np.uint8))
+    (tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(ValueError, match=r"labels\.csv: this file is empty"):
+        fp.load_faces(tmp_path / "images.npy")
+    np.save(tmp_path / "y.npy", [3, 3, 7, 7])
+    assert fp.load_faces(tmp_path / "images.npy").labels.tolist() == [3, 3, 7, 7]
+
+
 def test_row_numbers_do_not_stand_in_for_an_empty_column_of_labels(tmp_path):
     np.save(tmp_path / "faces.npy", IMAGES)
     (tmp_path / "labels.csv").write_text("index,label\n" + "".join(f"{number},\n" for number in range(12)))

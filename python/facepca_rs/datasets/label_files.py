@@ -19,6 +19,7 @@ _MOST_TITLES = 5
 def labels_beside(path: Path, counts: Collection[int]) -> Variables:
     """The files beside this one that are named as labels are. There are one of ``counts`` images."""
     variables: Variables = {}
+    problem = f"{path}: no labels; put a file labels.npy or labels.txt beside it, with one for each picture"
     for other in sorted(path.parent.iterdir()):
         if other == path or not named_as_labels([other.stem]) or not other.is_file():
             continue
@@ -26,9 +27,12 @@ def labels_beside(path: Path, counts: Collection[int]) -> Variables:
         if other.suffix.lower() == ".npy" and len((variable := npy_variable(other)).sides) < 2:
             variables[name] = variable
         elif other.suffix.lower() in (".txt", ".csv", ".tsv"):
-            variables[name] = _read_labels(other, counts)
+            if (labels := _read_labels(other, counts)) is None:
+                problem = f"{other}: this file is empty; it needs a label for each picture of {path.name}"
+            else:
+                variables[name] = labels
     if not variables:
-        raise ValueError(f"{path}: no labels; put a file labels.npy or labels.txt beside it, with one for each picture")
+        raise ValueError(problem)
     return variables
 
 
@@ -47,12 +51,12 @@ def _counts_rows(column: list[str]) -> bool:
     return any(column == list(map(str, range(first, len(column) + first))) for first in (0, 1))
 
 
-def _read_labels(path: Path, counts: Collection[int]) -> Variable:
+def _read_labels(path: Path, counts: Collection[int]) -> Variable | None:
     table = Table.of(path, lambda cells: len(cells) > 1, DELIMITERS.strip(" "))
     rows = [row for row in table.rows() if not row.text.startswith("# ")]
     cells = [_without_empty_end(table.cells(row)) for row in rows]
     if not rows:
-        return UNREADABLE
+        return None
     if Counter(map(len, cells)).most_common(1)[0][0] == 1:
         # In a single column, a delimiter is part of a name.
         cells = [
